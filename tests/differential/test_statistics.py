@@ -2,9 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import chi2_contingency, pearsonr
+from scipy.stats import chi2_contingency, pearsonr, t
 
-from leukodiff.differential.comparison.statistics import bland_altman, concordance, inside_envelope, passing_bablok
+from leukodiff.differential.comparison.statistics import (
+    bland_altman,
+    concordance,
+    inside_envelope,
+    passing_bablok,
+    students_t,
+)
 
 # Made-up counts with ties. The expected values are those of R: mcreg() of the package mcr 1.3.3.1, with
 # method.reg="PaBa", method.ci="analytical" and slope.measure="tangent"; then t.test() and sd() of the differences.
@@ -32,6 +38,11 @@ def test_the_order_of_specimens_changes_nothing(order):
 @pytest.mark.parametrize("y", [np.zeros(5), np.arange(5.0)])
 def test_a_class_that_was_never_seen_has_no_line(y):
     assert (passing_bablok(np.zeros(5), y), concordance(np.zeros(5), y)) == (None, None)
+
+
+@pytest.mark.parametrize("freedom", [2, 3, 13, 39, 4999])
+def test_students_t_agrees_with_scipy(freedom):
+    assert students_t(freedom) == pytest.approx(t.ppf(0.975, freedom), rel=1e-6)
 
 
 def test_bland_altman_agrees_with_r():

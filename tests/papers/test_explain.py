@@ -5,16 +5,16 @@ from math import dist
 
 import numpy as np
 import pytest
-from matplotlib import rc_context
 from PIL import Image
+from pypdf import PdfReader
 
 from leukodiff.cells import Label, Point
 from leukodiff.demo import draw_smear
 from leukodiff.errors import InputError
+from leukodiff.explain.cell import explain_cell
+from leukodiff.explain.steps import draw_steps
 from leukodiff.methods.registry import load_method
-from leukodiff.pipeline.explain import explain_cell
 from leukodiff.pipeline.options import CountOptions
-from leukodiff.reports.explain import draw_steps
 from leukodiff.smear.lighting import GLASS
 
 MIDDLE, CORNER = (210, 150), (70, 230)
@@ -35,11 +35,17 @@ def picture(tmp_path_factory):
 
 @pytest.mark.parametrize("name", STEPS)
 def test_the_figure_shows_each_step_for_the_central_cell(name, picture, run, tmp_path):
-    with rc_context({"svg.fonttype": "none"}):
-        printed = run("explain", picture, "--method", name, "--out", tmp_path / "steps.svg").stdout
+    printed = run("explain", picture, "--method", name, "--out", tmp_path / "steps.svg").stdout
     assert dist(MIDDLE, list(map(int, re.search(r"at (\d+),(\d+)", printed).groups()))) < 12
     figure = (tmp_path / "steps.svg").read_text()
     assert [words for words in [*STEPS[name], picture.name, "Neutrophil, "] if words not in figure] == []
+
+
+def test_the_figure_can_be_a_pdf(picture, tmp_path):
+    explain_cell(picture, tmp_path / "steps.pdf", CountOptions("mircic"))
+    [page] = PdfReader(tmp_path / "steps.pdf").pages
+    assert "Twice eroded" in page.extract_text()
+    assert len(page.images) == 10
 
 
 def test_a_cell_can_be_pointed_at(picture, tmp_path):

@@ -19,6 +19,7 @@ from pypdf import PdfReader
 from leukodiff.cells import NORMAL_LEUKOCYTES, Exclusion, Referral
 from leukodiff.differential.result import DISCLAIMER, summarise
 from leukodiff.reports import FORMATS, render
+from leukodiff.reports.fonts import font_file
 from leukodiff.reports.observations import LOINC
 from leukodiff.specimen import Signature, Status
 
@@ -178,7 +179,7 @@ def test_the_pdf_says_when_its_font_lacks_a_letter():
     assert "cannot print 2 of the letters" in text
 
 
-def test_a_laboratorys_font_supplies_the_missing_letters():
-    font = files("matplotlib").joinpath("mpl-data/fonts/ttf/STIXGeneral.ttf")
-    assert "cannot print" in text_of(specimen(patient_id="の"), "pdf")
-    assert "cannot print" not in text_of(specimen(patient_id="の", settings=f"font = '{font}'"), "pdf")
+def test_a_laboratorys_font_supplies_the_missing_letters(tmp_path):
+    (font := tmp_path / "own.ttf").write_bytes(font_file("symbol1"))
+    assert "cannot print" in text_of(specimen(patient_id="Ⓐ"), "pdf")
+    assert "cannot print" not in text_of(specimen(patient_id="Ⓐ", settings=f"font = '{font}'"), "pdf")

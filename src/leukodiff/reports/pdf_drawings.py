@@ -58,7 +58,7 @@ def ruler(font: str) -> Sketch:
         length = CELL_SIDE * 10 / PICTURE_UM
         canvas.rect(0, 4, length, 1.5, stroke=0, fill=1)
         canvas.setFont(font, 7)
-        canvas.drawString(length + 4, 2, "10 µm in every picture.  ? awaits review.  ✓ was decided by a reviewer.")
+        canvas.drawString(length + 4, 2, "10 µm in every picture.  ? awaits review.  • was decided by a reviewer.")
 
     return Sketch(CELLS_IN_ROW * CELL_STEP, 12, paint)
 
@@ -69,7 +69,7 @@ def cell_row(cells: Sequence[Cell], font: str) -> Sketch:
         for column, cell in enumerate(cells):
             canvas.drawImage(ImageReader(io.BytesIO(cell.picture)), column * CELL_STEP, 11, CELL_SIDE, CELL_SIDE)
             name = cell.subtype.split("_")[0] if cell.subtype else SHORT_NAMES[cell.label]
-            state = " ?" if cell.awaiting_review else "" if cell.reviewer is None else " ✓"
+            state = " ?" if cell.awaiting_review else "" if cell.reviewer is None else " •"
             canvas.drawString(column * CELL_STEP, 4, f"{cell.id} {name}{state}")
 
     return Sketch(CELLS_IN_ROW * CELL_STEP, CELL_SIDE + 11, paint)

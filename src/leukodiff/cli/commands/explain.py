@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Draw each step of a method on one of your own cells."""
     from leukodiff.cells import Point
-    from leukodiff.pipeline.explain import explain_cell
+    from leukodiff.explain.cell import explain_cell
     from leukodiff.pipeline.options import CountOptions
 
     try:

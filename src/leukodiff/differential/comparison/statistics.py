@@ -64,13 +64,19 @@ def _slopes(across: Values, up: Values) -> Values:
 
 
 def bland_altman(x: Values, y: Values) -> Differences | None:
-    from scipy.special import stdtrit
-
     if len(x) < MIN_PAIRS:
         return None
     bias, spread = float(np.mean(y - x)), float(np.std(y - x, ddof=1))
-    error = float(stdtrit(len(x) - 1, 0.975)) * spread / math.sqrt(len(x))
+    error = students_t(len(x) - 1) * spread / math.sqrt(len(x))
     return Differences(Estimate(bias, bias - error, bias + error), bias - 1.96 * spread, bias + 1.96 * spread)
+
+
+def students_t(freedom: int) -> float:
+    """Return the two-sided 95% point of Student's t."""
+    # With t = sqrt(freedom) tan(angle), the density is a power of the angle's cosine, over a finite range.
+    edges = np.linspace(0, np.pi / 2, 100_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
 
 
 def concordance(x: Values, y: Values) -> float | None:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from leukodiff.cells import Box, Label, Point
 from leukodiff.errors import InputError
+from leukodiff.explain.figure import WRITERS
+from leukodiff.explain.steps import draw_steps
 from leukodiff.files import write_atomically
 from leukodiff.images.inputs import printable
 from leukodiff.images.picture import open_picture
@@ -12,7 +14,6 @@ from leukodiff.images.slide import is_slide
 from leukodiff.pipeline.count import Counter
 from leukodiff.pipeline.fields import prepare_field
 from leukodiff.pipeline.options import CountOptions
-from leukodiff.reports.explain import FIGURE_FORMATS, draw_steps
 from leukodiff.specimen import Details
 
 NEAR_UM = 8.0  # a cell this near the place that was asked for is the one that was meant
@@ -21,8 +22,8 @@ NEAR_UM = 8.0  # a cell this near the place that was asked for is the one that w
 def explain_cell(path: Path, out: Path, options: CountOptions, at: Point | None = None) -> Point:
     """Draw the cell at `at`, or else the one nearest to the picture's middle, in the file `out`. Return its place."""
     file_format = out.suffix.lower().lstrip(".")
-    if file_format not in FIGURE_FORMATS:
-        raise InputError(f"{out} cannot hold the figure. End its name in one of: .{', .'.join(FIGURE_FORMATS)}.")
+    if file_format not in WRITERS:
+        raise InputError(f"{out} cannot hold the figure. End its name in one of: .{', .'.join(WRITERS)}.")
     if out.resolve() == path.resolve():
         raise InputError(f"{out} is the picture itself. Name another file for the figure.")
     if path.is_dir() or (path.is_file() and is_slide(path)):
