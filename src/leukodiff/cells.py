@@ -1,4 +1,4 @@
-"""Cell classes and the records of one cell.
+"""The records of one cell.
 
 Pixels are `(rows, columns, 3)` uint8 RGB. A position is `(x, y)`: x to the right and y down, with (0, 0) at the
 top-left corner of the top-left pixel.
@@ -11,62 +11,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from leukodiff.classes import BLAST_EQUIVALENTS, CellClass
+from leukodiff.classes import DEBRIS as DEBRIS
+from leukodiff.classes import LEUKOCYTES as LEUKOCYTES
+from leukodiff.classes import MACHINE_LABELS as MACHINE_LABELS
+from leukodiff.classes import NORMAL_LEUKOCYTES as NORMAL_LEUKOCYTES
+from leukodiff.classes import REVIEWER_ONLY as REVIEWER_ONLY
+from leukodiff.classes import Label as Label
+from leukodiff.classes import Subtype as Subtype
+from leukodiff.evidence import Evidence
+
 RgbArray = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Polygon = Floats  # (corners, 2) as x, y; the last corner joins the first
 
 
-class Label(StrEnum):
-    NEUTROPHIL = "neutrophil"
-    LYMPHOCYTE = "lymphocyte"
-    MONOCYTE = "monocyte"
-    EOSINOPHIL = "eosinophil"
-    BASOPHIL = "basophil"
-    IMMATURE_GRANULOCYTE = "immature_granulocyte"
-    BLAST = "blast"
-    PLASMA_CELL = "plasma_cell"
-    ABNORMAL_LYMPHOCYTE = "abnormal_lymphocyte"
-    OTHER_LEUKOCYTE = "other_leukocyte"
-    NUCLEATED_RED_CELL = "nucleated_red_cell"
-    SMUDGE = "smudge"
-    PLATELET = "platelet"
-    ARTEFACT = "artefact"
-
-    @property
-    def display_name(self) -> str:
-        return self.replace("_", " ").capitalize()
-
-
-NORMAL_LEUKOCYTES = (Label.NEUTROPHIL, Label.LYMPHOCYTE, Label.MONOCYTE, Label.EOSINOPHIL, Label.BASOPHIL)
-REVIEWER_ONLY = (Label.PLASMA_CELL, Label.ABNORMAL_LYMPHOCYTE, Label.OTHER_LEUKOCYTE)
-LEUKOCYTES = (*NORMAL_LEUKOCYTES, Label.IMMATURE_GRANULOCYTE, Label.BLAST, *REVIEWER_ONLY)  # these make the 100%
-DEBRIS = (Label.PLATELET, Label.ARTEFACT)  # found, but not nucleated cells
-MACHINE_LABELS = tuple(label for label in Label if label not in REVIEWER_ONLY)
-
-
-class Subtype(StrEnum):
-    BAND = "band"
-    METAMYELOCYTE = "metamyelocyte"
-    MYELOCYTE = "myelocyte"
-    PROMYELOCYTE = "promyelocyte"
-    REACTIVE_LYMPHOCYTE = "reactive_lymphocyte"
-
-    @property
-    def label(self) -> Label:
-        """The class that this subtype counts under."""
-        others = {Subtype.BAND: Label.NEUTROPHIL, Subtype.REACTIVE_LYMPHOCYTE: Label.LYMPHOCYTE}
-        return others.get(self, Label.IMMATURE_GRANULOCYTE)
-
-
 class Referral(StrEnum):
-    """Why a cell needs an expert, in the words that the expert reads."""
+    """Why a cell needs an expert, in the words that the expert reads. The most pressing come first."""
 
     POSSIBLE_BLAST = "possible blast"
     POSSIBLE_PROMYELOCYTE = "possible promyelocyte"
+    RULE_OUT_BLAST = "rule out a blast"  # quiet: the cell's own evidence cannot exclude one
+    POSSIBLE_ABNORMAL_LYMPHOCYTE = "possible abnormal lymphocyte"
     POSSIBLE_PLASMA_CELL = "possible plasma cell"
+    CLUMP = "cells too close to part"
     UNFAMILIAR = "unlike the known classes"
     DOUBTFUL = "doubtful class"
+
+
+LOUD_REFERRALS = (Referral.POSSIBLE_BLAST, Referral.POSSIBLE_PROMYELOCYTE)
 
 
 class Exclusion(StrEnum):
@@ -110,6 +84,17 @@ class Verdict:
     runner_up: Label | None = None
     subtype: Subtype | None = None
     referral: Referral | None = None
+    suspicion: float | None = None  # the probability, given the whole specimen, that it is a blast equivalent
+    waived_at_edge: bool = False  # in format 1, most referrals did not hold while the cell was cut by the edge
+
+    @property
+    def cell_class(self) -> CellClass:
+        return self.subtype or self.label
+
+    @property
+    def is_loud(self) -> bool:
+        """Whether the machine suggests a blast equivalent, or thinks one likely."""
+        return self.cell_class in BLAST_EQUIVALENTS or self.referral in LOUD_REFERRALS
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +122,15 @@ class Cell:
     picture_box: Box  # the square of PICTURE_UM around the cell
     exclusion: Exclusion | None = None
     reviewer: str | None = None  # who decided its class, if anyone has
+    evidence: Evidence | None = None  # None for a cell that was added in review, or counted in format 1
+
+    @property
+    def cell_class(self) -> CellClass:
+        return self.subtype or self.label
+
+    @property
+    def is_blast_equivalent(self) -> bool:
+        return self.cell_class in BLAST_EQUIVALENTS
 
     @property
     def counted(self) -> bool:
@@ -144,7 +138,24 @@ class Cell:
 
     @property
     def awaiting_review(self) -> bool:
-        referral = self.verdict.referral if self.verdict and self.reviewer is None else None
-        if self.exclusion is Exclusion.CUT_BY_EDGE:  # it cannot change the count, but half a blast is still a finding
-            return referral in (Referral.POSSIBLE_BLAST, Referral.POSSIBLE_PROMYELOCYTE)
-        return referral is not None and self.exclusion in (None, Exclusion.OUTSIDE_AREA)
+        if self.verdict is None or self.verdict.referral is None or self.reviewer is not None:
+            return False
+        if self.exclusion is Exclusion.CUT_BY_EDGE:
+            return not self.verdict.waived_at_edge
+        return self.exclusion not in (Exclusion.DUPLICATE, Exclusion.BY_REVIEWER)
+
+
+_REFERRAL_RANKS = {referral: rank for rank, referral in enumerate((*Referral, None), 1)}
+
+
+def queue_order(cell: Cell) -> tuple[float, ...]:
+    """The sort key of the review queue: likely blast equivalents, then each reason for referral in turn.
+
+    Within each, the most suspicious cell leads and likely debris comes last. Review does not change a cell's key.
+    """
+    said = cell.verdict
+    if said is None:
+        return (len(_REFERRAL_RANKS) + 1, 0, 0, 0, 0, cell.id)
+    rank = 0 if said.is_loud else _REFERRAL_RANKS[said.referral]
+    suggested = said.cell_class in BLAST_EQUIVALENTS
+    return (rank, said.label in DEBRIS, -(said.suspicion or 0), not suggested, said.confidence, cell.id)

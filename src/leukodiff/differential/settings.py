@@ -6,7 +6,6 @@ import os
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,28 +14,12 @@ from typing import Any
 from leukodiff.cells import LEUKOCYTES, Label, Subtype
 from leukodiff.differential.intervals import Span
 from leukodiff.errors import InputError
+from leukodiff.specimen import SmudgeRule
 
 DEFAULTS = Path(__file__).with_name("defaults.toml")
 _RULE_KINDS: dict[str, Label | Subtype] = {
     kind.value: kind for kind in (*LEUKOCYTES, *Subtype, Label.NUCLEATED_RED_CELL, Label.SMUDGE)
 }
-
-
-class SmudgeRule(StrEnum):
-    LEAVE_OUT = "leave_out"
-    LYMPHOCYTE = "lymphocyte"
-    OTHER = "other"
-
-    @property
-    def counts_as(self) -> Label:
-        others = {SmudgeRule.LYMPHOCYTE: Label.LYMPHOCYTE, SmudgeRule.OTHER: Label.OTHER_LEUKOCYTE}
-        return others.get(self, Label.SMUDGE)
-
-    @property
-    def description(self) -> str:
-        if self is SmudgeRule.LEAVE_OUT:
-            return "left out of the 100%"
-        return f"counted as {self.counts_as.display_name.lower()}s"
 
 
 @dataclass(frozen=True)
