@@ -57,8 +57,7 @@ class Source:
     zones: tuple[Zone, ...] = ()
     track: Polygon | None = None  # the open path that was walked across a slide
     origin: tuple[int, int] = (0, 0)  # the corner of a slide's scanned bounds, from which QuPath measures
-    member: str | None = None  # its name inside the zip at `path`
-    page: int = 0  # which page, scene or frame of the file, from 0
+    part: str = ""  # where it is in the file at `path`: a page, scene, frame or zip member, as `images` spells it
     orientation: int = 1  # the EXIF orientation that was applied, which QuPath ignores
     film: int = 1  # fields of different films cannot overlap
     picture: bytes | None = None  # the whole field as JPEG, kept where no file holds it
