@@ -129,6 +129,20 @@ def test_a_class_with_no_column_is_absent_only_from_a_full_row(neutrophils, fals
     assert stage["abnormal"]["abnormal_cells"]["false_alarms"] == false_alarms
 
 
+def test_plasma_and_smear_cells_are_compared_or_named(tmp_path):
+    write_specimen(tmp_path / "one", specimen({"neutrophil": 40, "lymphocyte": 60, "smudge": 120}))
+    append_decisions(tmp_path / "one", {1: (Label.NEUTROPHIL, None)}, "A")
+    (tmp_path / "manual.csv").write_text("ID,Neut,Lymph,Mono,Eos,Baso,Plasma,Smear cells\nS-1,40,58,0,0,0,2,110\n")
+    output = run("compare", tmp_path / "manual.csv", tmp_path, "--out", tmp_path).output
+    rows = csv.DictReader((tmp_path / "pairs.csv").read_text().splitlines())
+    pairs = {(row["stage"], row["class"]): (row["manual"], row["ours"], row["inside_envelope"]) for row in rows}
+    assert pairs["before_review", "smudge"] == ("110.0", "120.0", "true")
+    assert pairs["after_review", "plasma_cell"][:2] == ("2.0", "0.0")
+    assert "Not compared before review, because leukodiff had not assessed them: plasma cells." in output
+    page = (tmp_path / "comparison.html").read_text(encoding="utf-8")
+    assert all(f"Neutrophils, {stage} review" in page for stage in ("before", "after"))
+
+
 def test_compare_refuses_to_choose_between_two_results_of_one_specimen(tmp_path):
     for name in ("first", "second"):
         write_specimen(tmp_path / name, specimen())

@@ -180,6 +180,6 @@ def test_the_pdf_says_when_its_font_lacks_a_letter():
 
 
 def test_a_laboratorys_font_supplies_the_missing_letters(tmp_path):
-    (font := tmp_path / "own.ttf").write_bytes(font_file("symbol1"))
-    assert "cannot print" in text_of(specimen(patient_id="Ⓐ"), "pdf")
-    assert "cannot print" not in text_of(specimen(patient_id="Ⓐ", settings=f"font = '{font}'"), "pdf")
+    (font := tmp_path / "own.ttf").write_bytes(font_file("figo"))
+    assert "cannot print" in text_of(specimen(patient_id="ა"), "pdf")
+    assert "cannot print" not in text_of(specimen(patient_id="ა", settings=f"font = '{font}'"), "pdf")

@@ -7,7 +7,6 @@ from pathlib import Path
 from leukodiff.differential.comparison.manual import read_manual_counts
 from leukodiff.differential.comparison.statistics import Estimate
 from leukodiff.differential.comparison.study import Counted, Share, Study, compare
-from leukodiff.differential.lines import plural
 from leukodiff.differential.result import DISCLAIMER, Result, summarise
 from leukodiff.errors import InputError, StoreError
 from leukodiff.files import write_atomically
@@ -30,20 +29,23 @@ MEANINGS = {
 def compare_folder(manual: Path, results: Path, manual_cells: int | None = None) -> Study:
     """Compare the table of manual counts with the specimens under `results`."""
     table = read_manual_counts(manual, manual_cells)
-    specimens, unreadable = [], []
+    specimens, left_out = [], []
     for folder in find_specimens(results):
         try:
             state = Editor(folder).state
         except StoreError as error:
-            unreadable.append(str(error).replace(str(folder), folder.name))
+            left_out.append(str(error).replace(str(folder), folder.name))
             continue
         now = state.specimen()
+        if now.withdrawn:
+            left_out.append(f"{folder.name} is left out. {now.withdrawn.message}")
+            continue
         finished = state.actions and not any(cell.awaiting_review for cell in now.cells)
         before = _without_cells(replace(state.count, details=now.details))
         specimens.append(Counted(folder.resolve().name, before, _without_cells(now) if finished else None))
     if not specimens:
         raise InputError(f"{results} holds no readable specimens. Name the folder that `leukodiff batch` wrote.")
-    return compare(replace(table, notes=(*table.notes, *unreadable)), specimens)
+    return compare(replace(table, notes=(*table.notes, *left_out)), specimens)
 
 
 def write_comparison(study: Study, folder: Path) -> Path:
@@ -65,7 +67,7 @@ def write_comparison(study: Study, folder: Path) -> Path:
     ]
     columns = ("stage", "specimen", "class", "manual", "manual_cells", "ours", "our_cells", "inside_envelope")
     figures = asdict(study, dict_factory=lambda fields: {key: value for key, value in fields if key != "pairs"})
-    helpers = (estimate_text, share_text, plural, regression_plot, difference_plot)
+    helpers = (estimate_text, share_text, regression_plot, difference_plot)
     names = {"stages": STAGES, "meanings": MEANINGS, "version": VERSION}
     page = fill("comparison.html", study=study, **names, **{helper.__name__: helper for helper in helpers})
     write_atomically(folder / "pairs.csv", write_csv(columns, pairs))

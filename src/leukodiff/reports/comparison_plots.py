@@ -29,7 +29,7 @@ class Plot:
         return round(SIDE * (self.y_ticks[-1] - value) / (self.y_ticks[-1] - self.y_ticks[0]), 1)
 
 
-def regression_plot(agreement: Agreement) -> Plot:
+def regression_plot(agreement: Agreement, stage: str) -> Plot:
     """Ours against manual, with the line of identity, the fitted line and the binomial envelope."""
     pairs = agreement.pairs
     ticks = _ticks(0, max(max(pair.manual, pair.ours) for pair in pairs))
@@ -39,15 +39,19 @@ def regression_plot(agreement: Agreement) -> Plot:
         lines.append(("fit", (0.0, fit.intercept.value), (top, fit.intercept.value + fit.slope.value * top)))
     manual_cells, our_cells = median(pair.manual_cells for pair in pairs), median(pair.our_cells for pair in pairs)
     weight = our_cells / (manual_cells + our_cells)
-    pooled = [min(100, 1.2 * top) * (step / 40) ** 2 for step in range(41)]  # finer where the edge bends
-    gaps = [(percent, envelope(percent, manual_cells, our_cells)) for percent in pooled]
+    per_hundred = pairs[0].per_hundred
+    reach = 2 * top if per_hundred else min(100, 1.2 * top)
+    pooled = [reach * (step / 40) ** 2 for step in range(41)]  # finer where the edge bends
+    gaps = [(percent, envelope(percent, manual_cells, our_cells, per_hundred=per_hundred)) for percent in pooled]
     gaps += [(percent, -gap) for percent, gap in reversed(gaps)]
     band = [(percent - weight * gap, percent + (1 - weight) * gap) for percent, gap in gaps]
     points = [((pair.manual, pair.ours), pair) for pair in pairs]
-    return Plot("Manual, %", "leukodiff, %", ticks, ticks, points, lines, band)
+    return Plot(
+        f"Manual, {_unit(agreement)}", f"leukodiff {stage}, {_unit(agreement)}", ticks, ticks, points, lines, band
+    )
 
 
-def difference_plot(agreement: Agreement) -> Plot:
+def difference_plot(agreement: Agreement, stage: str) -> Plot:
     """The Bland-Altman plot, with the bias and the limits of agreement."""
     points = [(((pair.manual + pair.ours) / 2, pair.ours - pair.manual), pair) for pair in agreement.pairs]
     levels = [("identity", 0.0)]
@@ -57,7 +61,11 @@ def difference_plot(agreement: Agreement) -> Plot:
     across = _ticks(0, max(x for (x, _), _ in points))
     lines = [(style, (0.0, level), (across[-1], level)) for style, level in levels]
     up = _ticks(-max(reach, 1), max(reach, 1))
-    return Plot("Mean of the two, %", "leukodiff less manual, points", across, up, points, lines, [])
+    return Plot(f"Mean of the two, {_unit(agreement)}", f"leukodiff {stage} less manual", across, up, points, lines, [])
+
+
+def _unit(agreement: Agreement) -> str:
+    return "per 100" if agreement.pairs[0].per_hundred else "%"
 
 
 def _ticks(low: float, high: float) -> list[float]:

@@ -11,7 +11,7 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from leukodiff.errors import InputError
 
 REGULAR, BOLD = "notos", "notosbo"  # Latin, Greek and Cyrillic
-FALLBACKS = ("figo", "symbol2", "math")  # more scripts, then signs
+SIGNS = "cascadia"  # arrows, ticks and mathematics
 
 
 @cache

@@ -43,7 +43,7 @@ def render(result: Result) -> bytes:
     return typeset(result)[0]
 
 
-def typeset(result: Result, font: Path | None = None) -> tuple[bytes, str | None]:
+def typeset(result: Result, font: Path | None = None, keywords: str = "") -> tuple[bytes, str | None]:
     """Return the PDF, and the warning that it carries if no font could print some of its letters."""
     # A font changes no result, so today's settings serve a specimen that was counted without one, or elsewhere.
     stored = result.settings.font
@@ -80,6 +80,7 @@ def typeset(result: Result, font: Path | None = None) -> tuple[bytes, str | None
         bottomMargin=48,
         title=facts.TITLE,
         author="leukodiff",
+        keywords=keywords,
         initialFontName=text.plain_font,
     )
     story = [KeepInFrame(0, 0, first_page, mode="shrink"), PageBreak(), *later_pages]

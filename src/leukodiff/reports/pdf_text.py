@@ -9,7 +9,7 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import Paragraph
 
 from leukodiff.reports.facts import without_controls
-from leukodiff.reports.fonts import BOLD, FALLBACKS, REGULAR, pdf_font
+from leukodiff.reports.fonts import BOLD, REGULAR, SIGNS, pdf_font
 from leukodiff.reports.palette import THEME
 
 LEFT, RIGHT = 0, 2
@@ -26,7 +26,7 @@ class Typesetter:
     def __call__(
         self, text: str, size: float = 8.5, colour: str = THEME["ink"], *, bold: bool = False, align: int = LEFT
     ) -> Paragraph:
-        fonts = [*self._own, BOLD if bold else REGULAR, *FALLBACKS]
+        fonts = [*self._own, BOLD if bold else REGULAR, SIGNS]
         markup = ""
         for font, run in groupby(without_controls(unicodedata.normalize("NFC", text)), lambda c: _font_for(c, fonts)):
             letters = "".join(run)
@@ -44,5 +44,5 @@ class Typesetter:
 def _font_for(letter: str, fonts: list[str | Path]) -> str | None:
     if unicodedata.bidirectional(letter) in ("R", "AL"):  # these would print backwards, and so as another name
         return None
-    loaded = map(pdf_font, fonts)  # one at a time, since the fallbacks are seldom needed
+    loaded = map(pdf_font, fonts)  # one at a time, since the last is seldom needed
     return next((font.fontName for font in loaded if letter == "\n" or ord(letter) in font.face.charToGlyph), None)

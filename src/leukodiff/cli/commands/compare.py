@@ -18,7 +18,7 @@ def command(
     ] = None,
 ) -> None:
     """Validate the counts against your laboratory's manual ones."""
-    from leukodiff.differential.lines import plural, some
+    from leukodiff.differential.lines import some
     from leukodiff.reports.comparison import STAGES, compare_folder, estimate_text, share_text, write_comparison
 
     study = compare_folder(manual, results, manual_cells)
@@ -27,7 +27,7 @@ def command(
         say(f"{STAGES[name]}: {some(stage.specimens, 'specimen')}", bold=True)
         rows = [
             (
-                plural(label).capitalize(),
+                label.plural.capitalize(),
                 estimate_text(found.regression.slope if found.regression else None),
                 estimate_text(found.differences.bias if found.differences else None, 1),
                 "–" if found.concordance is None else f"{found.concordance:.3f}",

@@ -2,7 +2,7 @@
 
 import re
 
-from leukodiff.cells import Label, Subtype
+from leukodiff.classes import Label, Subtype
 from leukodiff.spreadsheet import SPECIMEN_HEADING
 
 SPECIMEN, CELLS, TOTAL, ABNORMAL, SEGMENTED = "specimen", "cells counted", "total", "abnormal", "segmented"
@@ -17,11 +17,11 @@ _CLASSES = {
     Label.BASOPHIL: r"b|ba|bas|baso|baso(ph|f)il\w{0,2}",
     Label.IMMATURE_GRANULOCYTE: r"ig|imm(ature)?gran(ulocyte)?",
     Label.BLAST: r"bl|blast|blasten",
-    Label.PLASMA_CELL: r"plasma",
+    Label.PLASMA_CELL: r"plasma|plasma?(cyte|zellen)|plasmo(cyte)?",
     Label.ABNORMAL_LYMPHOCYTE: r"abn(ormal)?lym\w*",
     Label.OTHER_LEUKOCYTE: r"other|otherleu[kc]ocyte",
     Label.NUCLEATED_RED_CELL: r"nrbc|nucleated(red|rbc)(blood)?|erythroblast|normoblast",
-    Label.SMUDGE: r"smudge|basket",
+    Label.SMUDGE: r"smudged?|smear(ed)?|basket|gumprecht",
     Subtype.BAND: r"band|bandform|bandneut\w*|neut\w*?band|stab",
     Subtype.METAMYELOCYTE: r"meta|metamyelo(cyte)?",
     Subtype.MYELOCYTE: r"myelo(cyte)?",

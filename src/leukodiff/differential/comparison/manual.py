@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from leukodiff.cells import LEUKOCYTES, NORMAL_LEUKOCYTES, Label, Subtype
+from leukodiff.classes import LEUKOCYTES, NORMAL_LEUKOCYTES, Label, Subtype
 from leukodiff.differential.comparison import headings
 from leukodiff.errors import InputError
 from leukodiff.spreadsheet import Row, read_table

@@ -86,11 +86,16 @@ def concordance(x: Values, y: Values) -> float | None:
     return float(2 * np.mean((x - x.mean()) * (y - y.mean())) / (x.var() + y.var() + (x.mean() - y.mean()) ** 2))
 
 
-def envelope(percent: float, cells_x: float, cells_y: float) -> float:
-    """Return how far apart two counts of a film with this percentage fall 95 times in 100, by sampling alone."""
-    return Z * math.sqrt(max(percent * (100 - percent), 0) * (1 / cells_x + 1 / cells_y))
+def envelope(percent: float, cells_x: float, cells_y: float, *, per_hundred: bool = False) -> float:
+    """Return how far apart two counts of a film with this percentage fall 95 times in 100, by sampling alone.
+
+    A class that is given `per_hundred` leukocytes is no part of them, so its spread keeps growing past 100.
+    """
+    return Z * math.sqrt(
+        max(percent * (100 + percent if per_hundred else 100 - percent), 0) * (1 / cells_x + 1 / cells_y)
+    )
 
 
-def inside_envelope(x: float, cells_x: int, y: float, cells_y: int) -> bool:
+def inside_envelope(x: float, cells_x: int, y: float, cells_y: int, *, per_hundred: bool = False) -> bool:
     pooled = (x * cells_x + y * cells_y) / (cells_x + cells_y)
-    return abs(y - x) <= envelope(pooled, cells_x, cells_y)
+    return abs(y - x) <= envelope(pooled, cells_x, cells_y, per_hundred=per_hundred)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES, Label, Subtype
+from leukodiff.classes import LEUKOCYTES, PER_HUNDRED, REVIEWER_ONLY, Label, Subtype
 from leukodiff.differential.comparison import statistics
 from leukodiff.differential.comparison.manual import FULL, ManualCount, ManualTable
 from leukodiff.differential.intervals import exact_interval
@@ -39,10 +39,12 @@ class Pair:
     manual_cells: int
     ours: float
     our_cells: int
+    per_hundred: bool
 
     @property
     def inside(self) -> bool:
-        return statistics.inside_envelope(self.manual, self.manual_cells, self.ours, self.our_cells)
+        counts = self.manual, self.manual_cells, self.ours, self.our_cells
+        return statistics.inside_envelope(*counts, per_hundred=self.per_hundred)
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,9 @@ def compare(table: ManualTable, specimens: Sequence[Counted]) -> Study:
         raise InputError(f"{table.name} matches over {MAX_SPECIMENS:,} specimens. Compare them in parts.")
     matched = [(_pooled(specimens[index].name, counts), specimens[index]) for index, counts in readings.items()]
     matched.sort(key=lambda match: match[0].specimen)
-    stages = {"before_review": _stage([(manual, ours.before) for manual, ours in matched])}
+    stages = {"before_review": _stage([(manual, ours.before) for manual, ours in matched], reviewed=False)}
     if reviewed := [(manual, ours.after) for manual, ours in matched if ours.after]:
-        stages["after_review"] = _stage(reviewed)
+        stages["after_review"] = _stage(reviewed, reviewed=True)
 
     provenances = [ours.before.specimen.provenance for _, ours in matched]
     models = sorted({f"{run.method} {run.model_name}, {run.model_checksum}" for run in provenances})
@@ -126,10 +128,21 @@ def compare(table: ManualTable, specimens: Sequence[Counted]) -> Study:
         "Review not finished, so not under “after review”": [o.name for _, o in matched if reviewed and not o.after],
     }
     notes = [*table.notes, *(f"{caution}: {', '.join(names)}." for caution, names in cautions.items() if names)]
+    notes += _not_compared(table, stages)
     notes += ["These results come from more than one model."] if models[1:] else []
     notes += [f"Only {some(len(matched), 'specimen')}: expect wide intervals."] if len(matched) < FEW_SPECIMENS else []
     left_over = tuple(specimen.name for index, specimen in enumerate(specimens) if index not in readings)
     return Study(table.name, tuple(models), stages, tuple(unmatched), left_over, tuple(notes))
+
+
+def _not_compared(table: ManualTable, stages: Mapping[str, Stage]) -> list[str]:
+    """Name each class that the table gives and a stage could not use."""
+    typed = [label for label in Label if any(label in count.percent for count in table.counts)]
+    return [
+        f"Not compared {name.replace('_', ' ')}, because leukodiff had not assessed them: {', '.join(missing)}."
+        for name, stage in stages.items()
+        if (missing := [label.plural for label in typed if label not in stage.classes])
+    ]
 
 
 def _match(table: ManualTable, specimens: Sequence[Counted]) -> tuple[dict[int, list[ManualCount]], list[str]]:
@@ -167,14 +180,15 @@ def _pooled(name: str, counts: Sequence[ManualCount]) -> ManualCount:
     return ManualCount(name, cells, percent, any(verdicts) if verdicts else None)
 
 
-def _stage(matched: Sequence[tuple[ManualCount, Result]]) -> Stage:
+def _stage(matched: Sequence[tuple[ManualCount, Result]], *, reviewed: bool) -> Stage:
     matched = [(manual, result) for manual, result in matched if result.leukocytes]
     classes = {}
-    for label in (*LEUKOCYTES, Label.NUCLEATED_RED_CELL):
+    for label in (*LEUKOCYTES, *PER_HUNDRED):
+        outside = label in PER_HUNDRED
         pairs = [
-            Pair(manual.specimen, round(manual.percent[label], 9), manual.cells, ours, result.leukocytes)
+            Pair(manual.specimen, round(manual.percent[label], 9), manual.cells, ours, result.leukocytes, outside)
             for manual, result in matched
-            if label in manual.percent and (ours := _our_percent(result, label)) is not None
+            if label in manual.percent and (ours := _our_percent(result, label, reviewed=reviewed)) is not None
         ]
         if pairs:
             x, y = np.array([(pair.manual, pair.ours) for pair in pairs]).T
@@ -187,10 +201,11 @@ def _stage(matched: Sequence[tuple[ManualCount, Result]]) -> Stage:
     return Stage(len(matched), classes, {meaning: _detection(verdicts[meaning]) for meaning in sorted(verdicts)})
 
 
-def _our_percent(result: Result, label: Label) -> float | None:
+def _our_percent(result: Result, label: Label, *, reviewed: bool = False) -> float | None:
     if line := result.differential.get(label) or result.per_hundred.get(label):
         return line.percent
-    return None if label in result.not_assessed else 0.0
+    # A finished review that found none of a reviewer's own classes has reported none.
+    return 0.0 if (reviewed and label in REVIEWER_ONLY) or label not in result.not_assessed else None
 
 
 def _verdicts(manual: ManualCount, result: Result) -> dict[str, tuple[bool, bool]]:
