@@ -90,8 +90,9 @@ def test_a_neighbour_is_not_taken_for_the_cell_in_the_middle():
 def test_a_circle_has_the_curvature_perimeter_and_roundness_of_its_radius():
     boundary = boundary_of(disc(30))
     assert abs(boundary.curvature.mean()) == pytest.approx(1 / 30, rel=0.08)
-    assert boundary.perimeter == pytest.approx(2 * np.pi * 30, rel=0.02)
-    assert lobes.roundness(disc(30).sum(), boundary.perimeter) == pytest.approx(1, abs=0.03)
+    perimeter = lobes.perimeter_of(masks.contours(disc(30))[0])
+    assert perimeter == pytest.approx(2 * np.pi * 30, rel=0.02)
+    assert lobes.roundness(disc(30).sum(), perimeter) == pytest.approx(1, abs=0.03)
 
 
 def test_the_adaptive_threshold_keeps_sharp_corners_and_drops_round_ones():

@@ -24,6 +24,12 @@ def area_of(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
 
 
+def around(mask: Mask, margin: int) -> tuple[slice, slice]:
+    """Return the rows and columns that hold all of `mask`, and a margin."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return slice(max(y - margin, 0), y + height + margin), slice(max(x - margin, 0), x + width + margin)
+
+
 def _morph(mask: Mask, operation: int, radius: int, times: int = 1) -> Mask:
     return np.asarray(cv2.morphologyEx(mask.view(np.uint8), operation, disc(radius), iterations=times)).view(np.bool_)
 
@@ -62,8 +68,11 @@ def fill_holes(mask: Mask) -> Mask:
 
 def convex_hull(mask: Mask) -> Mask:
     """Return the smallest convex area that holds every part of `mask`."""
-    boundaries = contours(mask)
-    return filled([np.asarray(cv2.convexHull(np.vstack(boundaries)), np.int32)], mask.shape) if boundaries else mask
+    return hull_of(contours(mask), mask.shape)
+
+
+def hull_of(boundaries: list[NDArray[np.int32]], shape: tuple[int, ...]) -> Mask:
+    return filled([np.asarray(cv2.convexHull(np.concatenate(boundaries)), np.int32)] if boundaries else [], shape)
 
 
 def without_small_parts(mask: Mask, least_px: float) -> Mask:
@@ -75,7 +84,9 @@ def without_small_parts(mask: Mask, least_px: float) -> Mask:
 
 def main_part(mask: Mask, seed: Mask) -> Mask:
     """Return the part of `mask` that holds most of `seed`."""
-    _, parts = cv2.connectedComponents(mask.view(np.uint8))
+    count, parts = cv2.connectedComponents(mask.view(np.uint8))
+    if count == 2 and (seed & mask).any():  # as nearly always
+        return mask
     shared = np.bincount(parts[seed & mask], minlength=1)
     return np.asarray((parts == shared.argmax()) & mask)
 
@@ -93,6 +104,7 @@ def outline_of(cell: Mask, nucleus: Mask) -> Outline | None:
 
 def _polygons(mask: Mask) -> list[Polygon]:
     # Traced at twice the size, so that the line follows the pixels' outer edges and never doubles back on itself.
-    doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST).view(np.bool_)
-    corners = [cv2.approxPolyDP(contour, 1.0, closed=True).reshape(-1, 2) for contour in contours(doubled)]
+    rows, columns = around(mask, 1)
+    doubled, corner = mask[rows, columns].repeat(2, axis=0).repeat(2, axis=1), (2 * columns.start, 2 * rows.start)
+    corners = [cv2.approxPolyDP(contour, 1.0, closed=True).reshape(-1, 2) + corner for contour in contours(doubled)]
     return [((polygon + 0.5) / 2).astype(np.float32) for polygon in corners if len(polygon) >= 3]

@@ -8,7 +8,7 @@ import numpy as np
 from leukodiff.cells import Mask, RgbArray
 from leukodiff.methods import masks
 from leukodiff.methods.fitted import Reals
-from leukodiff.methods.ramesh.lobes import is_segmented, trace
+from leukodiff.methods.ramesh.lobes import is_segmented, perimeter_of
 from leukodiff.methods.ramesh.segmentation import MPP, PUBLISHED_RED_MINUS_BLUE, Segmentation, red_minus_blue
 
 
@@ -32,12 +32,12 @@ FEATURES = (
     "cytoplasm_blue",
     "segmented",
 )
+IS_SIZE = np.array([name.endswith(("area", "perimeter", "to_cytoplasm")) for name in FEATURES])
 
 
 def with_log_sizes(values: Reals) -> Reals:
     """Take the logarithms of the sizes, so that an error in the scale moves large and small cells alike."""
-    sizes = [name.endswith(("area", "perimeter", "to_cytoplasm")) for name in FEATURES]
-    return np.where(sizes, np.log(np.abs(values) + 0.1), values)
+    return np.where(IS_SIZE, np.log(np.abs(values) + 0.1), values)
 
 
 def ellipse(mask: Mask) -> tuple[float, float, float]:
@@ -50,10 +50,10 @@ def ellipse(mask: Mask) -> tuple[float, float, float]:
 
 
 def measure_shape(mask: Mask) -> Shape:
-    if not mask.any():
+    if not (boundaries := masks.contours(mask)):
         return Shape()
-    area, convex_area = masks.area_of(mask) * MPP**2, masks.area_of(masks.convex_hull(mask)) * MPP**2
-    perimeter = sum(trace(contour).perimeter for contour in masks.contours(mask)) * MPP
+    area, convex_area = masks.area_of(mask) * MPP**2, masks.area_of(masks.hull_of(boundaries, mask.shape)) * MPP**2
+    perimeter = sum(map(perimeter_of, boundaries)) * MPP
     return Shape(area, perimeter, convex_area, area / convex_area, *ellipse(mask)[1:])
 
 
@@ -73,7 +73,9 @@ def entropy(levels: masks.Grey) -> float:
 
 
 def pink_share(window: RgbArray, cell: Mask) -> float:
-    return masks.area_of(cell & (red_minus_blue(window) > PUBLISHED_RED_MINUS_BLUE)) / max(masks.area_of(cell), 1)
+    near = masks.around(cell, 4)  # as far as the smoothing reaches
+    pink = red_minus_blue(window[near]) > PUBLISHED_RED_MINUS_BLUE
+    return masks.area_of(cell[near] & pink) / max(masks.area_of(cell), 1)
 
 
 def measure(window: RgbArray, parts: Segmentation) -> list[float]:

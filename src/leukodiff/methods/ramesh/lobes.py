@@ -31,22 +31,29 @@ class Boundary:
     tangents: Reals  # of unit length
     curvature: Reals
 
-    @property
-    def perimeter(self) -> float:
-        # Half a pixel all round lies outside a line through the boundary pixels' middles.
-        return cv2.arcLength(self.points.astype(np.float32), closed=True) + np.pi
-
 
 def trace(contour: NDArray[np.int32]) -> Boundary:
     """Smooth a contour, and take its curvature by the paper's equation 1."""
-    kernel = _gaussian()
-    margin = len(kernel) // 2 + 2
-    wrapped = contour.take(np.arange(-margin, len(contour) + margin), axis=0, mode="wrap")
-    z = np.convolve(wrapped[:, 0] + 1j * wrapped[:, 1], kernel, "valid")
+    z = _smoothed(contour)
     first, second = (z[3:-1] - z[1:-3]) / 2, z[3:-1] - 2 * z[2:-2] + z[1:-3]
     speed = np.maximum(np.abs(first), 1e-6)
     curvature = (first.real * second.imag - first.imag * second.real) / speed**3
     return Boundary(z[2:-2].view(np.float64).reshape(-1, 2), (first / speed).view(np.float64).reshape(-1, 2), curvature)
+
+
+def perimeter_of(contour: NDArray[np.int32]) -> float:
+    """Return the length of the smoothed contour."""
+    points = _smoothed(contour)[2:-2].view(np.float64).reshape(-1, 2)
+    # Half a pixel all round lies outside a line through the boundary pixels' middles.
+    return cv2.arcLength(points.astype(np.float32), closed=True) + np.pi
+
+
+def _smoothed(contour: NDArray[np.int32]) -> NDArray[np.complex128]:
+    """Return the points as x + iy, with two more before the first and after the last."""
+    kernel = _gaussian()
+    margin = len(kernel) // 2 + 2
+    wrapped = contour.take(np.arange(-margin, len(contour) + margin), axis=0, mode="wrap").astype(np.float64)
+    return np.asarray(np.convolve(wrapped.view(np.complex128).ravel(), kernel, "valid"), np.complex128)
 
 
 @cache
@@ -129,10 +136,10 @@ def is_segmented(nucleus: Mask, pink_share: float) -> tuple[bool, str]:
         return True, "the cell is pink"
     if len(parts) != 1:
         return len(parts) > 1, f"the nucleus has {len(parts)} parts"
-    boundary, area = trace(parts[0]), masks.area_of(nucleus)
-    if roundness(area, boundary.perimeter) > ROUNDNESS_LIMIT:
+    area = masks.area_of(nucleus)
+    if roundness(area, perimeter_of(parts[0])) > ROUNDNESS_LIMIT:
         return False, "the nucleus is round"
-    if area / masks.area_of(masks.convex_hull(nucleus)) > SOLIDITY_LIMIT:
+    if area / masks.area_of(masks.hull_of(parts, nucleus.shape)) > SOLIDITY_LIMIT:
         return False, "the nucleus is convex"
-    *_, (_, edges) = geometric_rules(boundary, nucleus)
+    *_, (_, edges) = geometric_rules(trace(parts[0]), nucleus)
     return len(edges) > 0, f"{len(edges)} of the edges passed the geometric rules"

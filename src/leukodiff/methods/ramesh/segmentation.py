@@ -65,7 +65,7 @@ def segment(window: RgbArray) -> Segmentation:
     density = np.asarray(cv2.LUT(cv2.GaussianBlur(window, (0, 0), 0.6), DENSITY), np.float32)
     background = following_background(density, away_um)
     red_cells = following_red_cells(density, away_um, ~background & ~neighbours)
-    own_side = away_um < np.minimum(masks.distance_from(neighbours) * MPP, REACH_UM)
+    own_side = away_um < (np.minimum(masks.distance_from(neighbours) * MPP, REACH_UM) if neighbours.any() else REACH_UM)
     rough = clean_cell(~background & ~red_cells & own_side, seed)
     cell = round_off(snap_to_edges(window, rough, seed), seed)
     return Segmentation(background, red_cells, cell, seed & cell)
@@ -108,20 +108,21 @@ def following_red_cells(density: Floats, away_um: Floats, stained: Mask) -> Mask
 
     They are those that best tell the red cells clear of the nucleus from the cytoplasm beside it.
     """
-    red = density[stained & (away_um > CLEAR_UM)][::3]
-    rim = density[stained & (away_um > MPP) & (away_um < RIM_UM)]
+    colours = density.reshape(-1, 3)
+    red = colours.take(np.flatnonzero(stained & (away_um > CLEAR_UM))[::3], axis=0)
+    rim = colours.take(np.flatnonzero(stained & (away_um > MPP) & (away_um < RIM_UM)), axis=0)
     if len(red) < 30 or len(rim) < 5:
         return np.zeros_like(stained)
     typical_red = _median(red)
     scatter = red - typical_red
-    squares = (scatter**2).sum(axis=1)
-    scatter = scatter[squares <= 9 * _median(squares)]  # without the platelets
+    squares = scatter[:, 0] ** 2 + scatter[:, 1] ** 2 + scatter[:, 2] ** 2
+    scatter = scatter.compress(squares <= 9 * _median(squares), axis=0)  # without the platelets
     contrast = _median(rim) - typical_red
     weights = np.linalg.solve(scatter.T @ scatter / len(scatter) + 1e-4 * np.eye(3, dtype=np.float32), contrast)
     # About a third of the way to the cytoplasm, or sooner where the red cells are all alike.
     gap = float(contrast @ weights)  # also the red cells' variance along these weights
     threshold = typical_red @ weights + min(0.35 * gap, 2 * gap**0.5)
-    return np.asarray(stained & (density @ weights < threshold))
+    return np.asarray(stained & (colours @ weights < threshold).reshape(stained.shape))
 
 
 def clean_cell(remainder: Mask, seed: Mask) -> Mask:
@@ -132,7 +133,8 @@ def clean_cell(remainder: Mask, seed: Mask) -> Mask:
 
 def snap_to_edges(window: RgbArray, cell: Mask, seed: Mask) -> Mask:
     """The paper's "boundary detection": move the border onto the strongest edge just inside or outside it."""
-    markers = np.where(masks.eroded(cell, 2) | seed, 2, ~masks.dilated(cell, 6)).astype(np.int32)
+    markers = (~masks.dilated(cell, 6)).astype(np.int32)
+    markers[masks.eroded(cell, 2) | seed] = 2
     basins = cv2.watershed(cv2.GaussianBlur(window, (0, 0), 0.8), markers)
     return np.asarray((basins == 2) | ((basins == -1) & cell))
 
