@@ -1,6 +1,6 @@
 """Work out micrometres a pixel from the red cells or, where hardly any show, from the leukocytes.
 
-A small network, the gauge, judges the scale of one patch. It is exact only near WORKING_MPP, so a picture is first
+A small network judges the scale of one patch. It is exact only near WORKING_MPP, so a picture is first
 judged at every octave, then again at the scale that those votes agree on.
 """
 
@@ -34,7 +34,7 @@ class ScaleReading:
     film: float  # 0 to 1: how surely this is a stained blood film
 
 
-class Gauge:
+class ScaleEstimator:
     def __init__(self, network: Network) -> None:
         self._network = network
 
@@ -44,7 +44,7 @@ class Gauge:
         while min(levels[-1].shape[:2]) >= 56:
             levels.append(_resized(levels[-1], 0.5))
         octave = self._vote(levels)
-        # Start from the coarsest level that is still at least as fine as the gauge wants.
+        # Start from the coarsest level that is still at least as fine as the network wants.
         level = int(np.clip(np.floor(np.log2(WORKING_MPP) - octave), 0, len(levels) - 1))
         zoom = min(2.0, 2 ** (octave + level) / WORKING_MPP)
         shares, red_cells, film = self._judge(_patches(_resized(levels[level], zoom), 4))
@@ -62,7 +62,7 @@ class Gauge:
         return ScaleReading(2 ** float(near @ BINS / near.sum()) / shrink, _upper_mean(red_cells), _upper_mean(film))
 
     def _vote(self, levels: Sequence[RgbArray]) -> float:
-        """Return the log2 scale of the first level that best explains what the gauge sees at all of them."""
+        """Return the log2 scale of the first level that best explains what the network sees at all of them."""
         candidates = np.arange(-7, 1.25, BIN_OCTAVES)
         support = np.zeros(len(candidates))
         for level, pixels in enumerate(levels):
@@ -78,13 +78,16 @@ class Gauge:
 
 
 @lru_cache(maxsize=2)
-def _gauge_of(onnx: bytes) -> Gauge:
-    return Gauge(Network(onnx))
+def _estimator_of(onnx: bytes) -> ScaleEstimator:
+    return ScaleEstimator(Network(onnx))
 
 
-def load_gauge(model: Path | None = None) -> Gauge:
-    """Return the gauge of a network model, by default the shipped one."""
-    return _gauge_of(open_model("network", model).read("gauge.onnx"))
+def load_scale_estimator(model: Path | None = None) -> ScaleEstimator:
+    """Return the scale estimator of a network model, by default the shipped one."""
+    return _estimator_of(open_model("network", model).read("gauge.onnx"))
+
+
+Gauge, load_gauge = ScaleEstimator, load_scale_estimator
 
 
 def _resized(pixels: RgbArray, zoom: float) -> RgbArray:

@@ -52,7 +52,7 @@ class Classifier(nn.Module):
         return embedding, self.finest(masks)
 
 
-class Finder(nn.Module):
+class Detector(nn.Module):
     """For each square of 4 pixels: the log odds that a nucleated cell has its centre there, and the way to it."""
 
     def __init__(self) -> None:
@@ -70,7 +70,7 @@ class Finder(nn.Module):
         return answer
 
 
-class Gauge(nn.Module):
+class ScaleEstimator(nn.Module):
     """For a patch of raw pixels: log odds for each of `bins` scales, that red cells show, and that it is a film."""
 
     def __init__(self, bins: int) -> None:

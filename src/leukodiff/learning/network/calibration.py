@@ -40,7 +40,7 @@ def calibrate(
     bias = bias + np.array([COMMONNESS.get(label, 0) for label, _ in KINDS.values()], np.float32)
 
     cells = [scene for scene in val if scene.name]
-    windows = [plain_window(scene) for scene in cells] + [sampler.disguised(scene, rng, 1).pixels for scene in cells]
+    windows = [plain_window(scene) for scene in cells] + [sampler.augmented(scene, rng, 1).pixels for scene in cells]
     embeddings = classifier(windows)[0]
     possible = np.array([possible_kinds(scene.name or "") for scene in cells] * 2)
     sharpness = best_sharpness(embeddings @ weights + bias, possible)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leukodiff.cells import Floats, Label, Point, RgbArray
-from leukodiff.learning.network import disguise, views
+from leukodiff.learning.network import augmentation, views
 from leukodiff.learning.network.colour_masks import grown, hull
 from leukodiff.learning.network.debris import draw_debris
 from leukodiff.learning.network.scenes import Scene
@@ -52,9 +52,9 @@ class CellSampler:
     def __call__(self, rng: Generator) -> CellSample:
         if rng.random() < ARTEFACT_SHARE:
             return self.artefact(rng)
-        return self.disguised(self.cells.draw(rng), rng, 0.25 if rng.random() < 0.22 else 1.0)
+        return self.augmented(self.cells.draw(rng), rng, 0.25 if rng.random() < 0.22 else 1.0)
 
-    def disguised(self, scene: Scene, rng: Generator, strength: float) -> CellSample:
+    def augmented(self, scene: Scene, rng: Generator, strength: float) -> CellSample:
         mpp = WINDOW_UM / WINDOW_PX * float(np.exp(np.clip(rng.normal(0, 0.07 + 0.08 * strength), -0.38, 0.38)))
         if scene.label is Label.BLAST and strength == 1 and rng.random() < 0.2:
             mpp *= rng.uniform(1.05, 1.25)  # the training blasts are myeloid, and lymphoblasts are smaller
@@ -64,7 +64,7 @@ class CellSampler:
             self._transplant(scene, view, rng, mpp, centre)
         if rng.random() < 0.04 * strength:
             view.density += 0.7 * draw_debris(rng, WINDOW_PX, mpp, _beside(centre, rng, rng.uniform(10, 15) / mpp))
-        density = disguise.restain(view.density, rng, strength)
+        density = augmentation.restain(view.density, rng, strength)
         if rng.random() < 0.15 * strength:  # stained plasma is taken for the lamp's colour, and so taken out of cells
             plasma = (rng.uniform(0, 0.45) * rng.dirichlet([0.6, 0.6, 0.6])).astype(np.float32)
             density = density - plasma * np.maximum(np.clip(density[..., 1] * 4, 0, 1), view.cell)[..., None]
@@ -75,7 +75,7 @@ class CellSampler:
             inside = views.inside_frame(rng, WINDOW_PX, centre, radius_px * (1.1 if tight else 0.45), tight=tight)
             density, masks = density * inside, masks * inside[..., 0]
         return CellSample(
-            disguise.photograph(density, rng, mpp, strength),
+            augmentation.photograph(density, rng, mpp, strength),
             possible_kinds(scene.name or "").astype(np.float32),
             self.expected.get(scene.dataset, np.zeros(len(KIND_NAMES), np.float32)),
             masks,
@@ -86,16 +86,16 @@ class CellSampler:
         host = self.backdrops.draw(rng)
         borrow = rng.random() < 0.55
         if borrow:
-            view.density = disguise.borrow_stain(view.density, scene.stain, host.stain)
+            view.density = augmentation.borrow_stain(view.density, scene.stain, host.stain)
         if not scene.cell_known:
             return
         if rng.random() < 0.65:
             # Laboratories differ most in how deeply they stain cytoplasm.
-            cytoplasm = disguise.blurred(view.cell - view.nucleus, 0.25 / mpp)[..., None]
+            cytoplasm = augmentation.blurred(view.cell - view.nucleus, 0.25 / mpp)[..., None]
             nuclear = np.array(scene.stain, np.float32)
-            gains = disguise.factor(rng, 1.5) * np.exp(rng.normal(0, 0.07, 3))
-            grain = view.density - disguise.blurred(view.density, 0.6 / mpp)
-            change = view.density * (gains - 1).astype(np.float32) + grain * np.float32(disguise.factor(rng, 1.7) - 1)
+            gains = augmentation.factor(rng, 1.5) * np.exp(rng.normal(0, 0.07, 3))
+            grain = view.density - augmentation.blurred(view.density, 0.6 / mpp)
+            change = view.density * (gains - 1).astype(np.float32) + grain * np.float32(augmentation.factor(rng, 1.7) - 1)
             if rng.random() < 0.35:  # a cell that has not spread out is dark throughout
                 change += (nuclear - view.density) * np.float32(rng.uniform(0, 0.35))
             view.density += cytoplasm * change
@@ -105,15 +105,15 @@ class CellSampler:
                 rim = grown(hull(view.nucleus > 0.5), rng.uniform(0.3, 1.2) / mpp)
                 view.cell = view.cell * rim
             # Leukocytes spread more than red cells do where the film is thin.
-            background = views.red_cells(host, rng, mpp * disguise.factor(rng, 1.18), WINDOW_PX)
+            background = views.red_cells(host, rng, mpp * augmentation.factor(rng, 1.18), WINDOW_PX)
             if not borrow:
-                background = disguise.borrow_stain(background, host.stain, scene.stain)
-            background *= 0 if rng.random() < 0.2 else disguise.factor(rng, 1.5)  # some stains dissolve the red cells
+                background = augmentation.borrow_stain(background, host.stain, scene.stain)
+            background *= 0 if rng.random() < 0.2 else augmentation.factor(rng, 1.5)  # some stains dissolve the red cells
             for _ in range(rng.choice(3, p=[0.85, 0.1, 0.05])):
                 other = self.outlined.draw(rng)
                 apart_px = np.sqrt(view.cell.sum() / np.pi) + rng.uniform(4, 8) / mpp
                 neighbour = views.look_at(other, rng, mpp, WINDOW_PX, to=_beside(centre, rng, apart_px))
-                neighbour.density = disguise.borrow_stain(
+                neighbour.density = augmentation.borrow_stain(
                     neighbour.density, other.stain, host.stain if borrow else scene.stain
                 )
                 background = views.paste(background, neighbour, mpp)
@@ -121,7 +121,7 @@ class CellSampler:
 
     def artefact(self, rng: Generator) -> CellSample:
         """Red cells alone or heaped on each other, the likeliest false finds in real pictures, and drawn debris."""
-        mpp = WINDOW_UM / WINDOW_PX * disguise.factor(rng, 1.35)
+        mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.35)
         density = np.zeros((WINDOW_PX, WINDOW_PX, 3), np.float32)
         for _ in range(rng.choice(3, p=[0.1, 0.7, 0.2]) if self.backdrops else 0):
             density += views.red_cells(self.backdrops.draw(rng), rng, mpp, WINDOW_PX)
@@ -136,7 +136,7 @@ class CellSampler:
             tight = rng.random() < 0.3
             density *= views.inside_frame(rng, WINDOW_PX, MIDDLE, rng.uniform(5 if tight else 0, 8) / mpp, tight=tight)
         return CellSample(
-            disguise.photograph(disguise.restain(density, rng, 1), rng, mpp, 1),
+            augmentation.photograph(augmentation.restain(density, rng, 1), rng, mpp, 1),
             possible.astype(np.float32),
             np.zeros(len(KIND_NAMES), np.float32),
             np.zeros((2, WINDOW_PX, WINDOW_PX), np.float32),
@@ -147,7 +147,7 @@ class CellSampler:
 def plain_window(scene: Scene, side: int = WINDOW_PX) -> RgbArray:
     """The scene's cell as `count` would show it to the network."""
     view = views.look_at(scene, None, WINDOW_UM / WINDOW_PX, side)
-    return disguise.to_pixels(disguise.to_light(view.density))
+    return augmentation.to_pixels(augmentation.to_light(view.density))
 
 
 def _beside(centre: Point, rng: Generator, distance_px: float) -> Point:

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from leukodiff.cells import Floats, Point
 from leukodiff.learning.network.colour_masks import disc
-from leukodiff.learning.network.disguise import blurred, clouds
+from leukodiff.learning.network.augmentation import blurred, clouds
 
 STAIN_DENSITY = np.array([1.0, 1.5, 0.6], np.float32)
 

@@ -1,10 +1,10 @@
-"""One seeded, resumable training loop for all three networks."""
+"""One seeded, resumable training loop for all the networks."""
 
 import ctypes
-import math
 import os
 import platform
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-BATCH = 48
+BATCH = 32
 SAVE_EVERY_S = 60
 Net = TypeVar("Net", bound=nn.Module)
 Sampler = Callable[[Generator], Sequence[NDArray[Any]]]
@@ -29,6 +29,7 @@ class Schedule:
     samples: int
     rate: float
     seed: int
+    stop_at: float = 1.0  # the share of the samples after which this call returns; a later call goes on
 
 
 @dataclass
@@ -57,11 +58,9 @@ def fit(
     _keep_freed_memory()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    matrices = [weights for weights in network.parameters() if weights.ndim > 1]
-    others = [weights for weights in network.parameters() if weights.ndim <= 1]
-    groups: list[dict[str, Any]] = [{"params": matrices, "weight_decay": 0.05}, {"params": others}]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = torch.optim.AdamW(_groups(network), fused=True)
     first, steps = 0, max(1, schedule.samples // BATCH)
+    last = round(steps * schedule.stop_at)
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         network.load_state_dict(state["network"])
@@ -69,18 +68,18 @@ def fit(
         first = state["steps"]
 
     workers = min(12, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
-    batches = DataLoader(_Batches(sampler, schedule.seed), None, sampler=range(first, steps), num_workers=workers)
+    batches = DataLoader(_Batches(sampler, schedule.seed), None, sampler=range(first, last), num_workers=workers)
     saved_at, losses = time.monotonic(), []
     for step, batch in enumerate(batches, first):
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.rate * _pace(step, steps)
+            group["lr"] = schedule.rate * group["pace"] * _pace(step, steps)
         loss = loss_of(network, [field.to(device) for field in batch])
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
         losses.append(loss.item())
-        if time.monotonic() - saved_at > SAVE_EVERY_S or step + 1 == steps:
+        if time.monotonic() - saved_at > SAVE_EVERY_S or step + 1 == last:
             draft = checkpoint.with_suffix(".draft")
             torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}, draft)
             draft.replace(checkpoint)
@@ -89,9 +88,22 @@ def fit(
     return network.cpu().eval()
 
 
+def _groups(network: nn.Module) -> list[dict[str, Any]]:
+    """Group the weights that learn. A module's `pace` is the share of the learning rate that it and its parts get."""
+    paces = {}
+    for module in network.modules():
+        if hasattr(module, "pace"):
+            paces.update(dict.fromkeys(module.parameters(), module.pace))
+    groups = defaultdict(list)
+    for weights in network.parameters():
+        if weights.requires_grad:
+            groups[paces.get(weights, 1.0), 0.05 * (weights.ndim > 1)].append(weights)
+    return [{"params": members, "pace": pace, "weight_decay": decay} for (pace, decay), members in groups.items()]
+
+
 def _pace(step: int, steps: int) -> float:
-    """A short warm-up, then half a cosine down to nothing."""
-    return min(1.0, (step + 1) / min(200, 0.1 * steps + 1)) * (1 + math.cos(math.pi * step / steps)) / 2
+    """A short warm-up, a plateau, then a straight fall to nothing over the second half."""
+    return min(1.0, (step + 1) / min(200, 0.1 * steps + 1), 2 * (1 - step / steps))
 
 
 def _keep_freed_memory() -> None:

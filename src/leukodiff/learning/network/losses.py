@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from leukodiff.learning.network.architectures import Classifier, Finder, Gauge
+from leukodiff.learning.network.architectures import Classifier, Detector, ScaleEstimator
 
 WRONG_LABELS = 0.01  # a label that the network firmly disputes stops pulling, because public labels have errors
 SMOOTHING = 0.02
@@ -22,7 +22,7 @@ def classifier_loss(network: Classifier, batch: Sequence[Tensor]) -> Tensor:
     return kind_loss - SMOOTHING * logits.log_softmax(dim=1).mean() + 4 * (mask_loss * masks_known).mean()
 
 
-def finder_loss(network: Finder, batch: Sequence[Tensor]) -> Tensor:
+def detector_loss(network: Detector, batch: Sequence[Tensor]) -> Tensor:
     pixels, heat, weights, offsets = batch
     answer = network.forward(pixels)
     focus = (answer[:, 0].sigmoid() - heat).abs() + 0.02  # the many easy squares count for little
@@ -31,8 +31,8 @@ def finder_loss(network: Finder, batch: Sequence[Tensor]) -> Tensor:
     return (heat_loss + 0.4 * offset_loss) / len(pixels)
 
 
-def gauge_loss(network: Gauge, batch: Sequence[Tensor]) -> Tensor:
+def scale_loss(network: ScaleEstimator, batch: Sequence[Tensor]) -> Tensor:
     pixels, scale_shares, facts, facts_known = batch
     answer = network.forward(pixels)
-    scale_loss = -(answer[:, :-2].log_softmax(dim=1) * scale_shares).sum(dim=1).mean()
-    return scale_loss + (_binary_loss(answer[:, -2:], facts, reduction="none") * facts_known).sum(dim=1).mean()
+    scale_error = -(answer[:, :-2].log_softmax(dim=1) * scale_shares).sum(dim=1).mean()
+    return scale_error + (_binary_loss(answer[:, -2:], facts, reduction="none") * facts_known).sum(dim=1).mean()

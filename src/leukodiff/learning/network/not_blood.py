@@ -9,9 +9,9 @@ from skimage import data as samples
 from sklearn.datasets import load_sample_images
 
 from leukodiff.cells import Floats, Point, RgbArray
-from leukodiff.learning.network import disguise
+from leukodiff.learning.network import augmentation
 from leukodiff.learning.network.debris import draw_debris
-from leukodiff.learning.network.disguise import blurred, clouds
+from leukodiff.learning.network.augmentation import blurred, clouds
 
 # These come inside scikit-image's wheel. Its cat and coffee pictures are left out, to test with.
 PHOTOGRAPHS = (
@@ -28,7 +28,7 @@ def not_blood(rng: Generator, side: int) -> RgbArray:
     if kind < 0.4:
         return _shapes(rng, side)
     density = _tissue(rng, side) if kind < 0.8 else _dyed(rng, side) if kind < 0.92 else _glass(rng, side)
-    return disguise.photograph(disguise.restain(density, rng, 0.8), rng, 0.5, 1)
+    return augmentation.photograph(augmentation.restain(density, rng, 0.8), rng, 0.5, 1)
 
 
 @cache
@@ -54,7 +54,7 @@ def _shapes(rng: Generator, side: int) -> RgbArray:
         start, end = rng.integers(-side // 2, side * 3 // 2, (2, 2)).tolist()
         draw(canvas, start, end, rng.integers(256, size=3).tolist(), int(rng.integers(1, 9)))
     noise = rng.standard_normal(canvas.shape, np.float32) * np.float32(rng.choice([0, 8, 90]))
-    return disguise.to_pixels(canvas + blurred(noise, rng.uniform(0, 1.5)))
+    return augmentation.to_pixels(canvas + blurred(noise, rng.uniform(0, 1.5)))
 
 
 def _dyed(rng: Generator, side: int) -> Floats:

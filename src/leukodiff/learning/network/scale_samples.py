@@ -1,4 +1,4 @@
-"""Training patches for the gauge: films at every scale, lone leukocytes, and things that are not blood."""
+"""Training patches for the scale estimator: films at every scale, lone leukocytes, and things that are not blood."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from leukodiff.cells import Floats, Point, RgbArray
-from leukodiff.learning.network import disguise, views
+from leukodiff.learning.network import augmentation, views
 from leukodiff.learning.network.colour_masks import disc
 from leukodiff.learning.network.debris import draw_debris
 from leukodiff.learning.network.not_blood import not_blood
@@ -44,7 +44,7 @@ class ScaleSampler:
         density = view.density
         if rng.random() < 0.1 and mpp > 0.2:
             density += draw_debris(rng, PATCH_PX, mpp, Point(*rng.uniform(0, PATCH_PX, 2)))
-        pixels = disguise.photograph(disguise.restain(density, rng, 1), rng, max(mpp, 0.08), 1)
+        pixels = augmentation.photograph(augmentation.restain(density, rng, 1), rng, max(mpp, 0.08), 1)
 
         margin = max(0, round(PATCH_PX / 2 - half_px))
         red_cells = ((density[..., 1] > 0.1) & (view.cell < 0.05))[margin : -margin or None, margin : -margin or None]
@@ -79,8 +79,8 @@ class ScaleSampler:
 
 
 def _framed(pixels: RgbArray, rng: Generator, half_px: float) -> RgbArray:
-    """Add what the gauge meets in raw pictures: uneven light, no colour, an eyepiece's rim, the picture's end."""
-    light = pixels * np.exp(0.04 * disguise.clouds(rng, PATCH_PX, 1))[..., None] * np.exp(-rng.uniform(0, 0.5, 3))
+    """Add what the scale estimator meets in raw pictures: uneven light, no colour, an eyepiece's rim, the picture's end."""
+    light = pixels * np.exp(0.04 * augmentation.clouds(rng, PATCH_PX, 1))[..., None] * np.exp(-rng.uniform(0, 0.5, 3))
     if rng.random() < 0.07:
         light[:] = light.mean(axis=2, keepdims=True)
     if rng.random() < 0.05:
@@ -90,7 +90,7 @@ def _framed(pixels: RgbArray, rng: Generator, half_px: float) -> RgbArray:
     margin = round(PATCH_PX / 2 - half_px)
     if margin > 0:
         light[:margin] = light[-margin:] = light[:, :margin] = light[:, -margin:] = 0
-    return disguise.to_pixels(light)
+    return augmentation.to_pixels(light)
 
 
 def _mosaic(scenes: Sequence[Scene], like: Scene, rng: Generator) -> Scene:
@@ -98,7 +98,7 @@ def _mosaic(scenes: Sequence[Scene], like: Scene, rng: Generator) -> Scene:
     pieces = [scene for scene in scenes if scene.dataset == like.dataset]
     side, kept = 60, rng.choice([0.02, 0.1, 0.7], p=[0.5, 0.3, 0.2])
     density = np.zeros((MOSAIC_PX + side, MOSAIC_PX + side, 3), np.float32)
-    weight = disguise.blurred(disc((side, side), Point(side / 2, side / 2), side * 0.46).astype(np.float32), 1)
+    weight = augmentation.blurred(disc((side, side), Point(side / 2, side / 2), side * 0.46).astype(np.float32), 1)
     corners = np.mgrid[0:MOSAIC_PX:34, 0:MOSAIC_PX:34].reshape(2, -1).T
     for top, left in np.clip(rng.permutation(corners) + rng.integers(-8, 9, corners.shape), 0, MOSAIC_PX):
         scene = pieces[rng.integers(len(pieces))]
@@ -108,5 +108,5 @@ def _mosaic(scenes: Sequence[Scene], like: Scene, rng: Generator) -> Scene:
             piece = views.red_cells(scene, rng, MOSAIC_MPP, side)
         under = density[top : top + side, left : left + side]
         under += (piece - under) * (weight * np.clip(piece[..., 1] * 8, 0, 1))[..., None]
-    pixels = disguise.to_pixels(disguise.to_light(density[: MOSAIC_PX + 20, : MOSAIC_PX + 20]))
+    pixels = augmentation.to_pixels(augmentation.to_light(density[: MOSAIC_PX + 20, : MOSAIC_PX + 20]))
     return replace(like, layers=np.dstack([pixels, np.zeros_like(pixels[..., 0])]), mpp=MOSAIC_MPP)

@@ -15,11 +15,11 @@ from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
 from leukodiff.learning.labelled import LabelledPicture
 from leukodiff.learning.network import losses
-from leukodiff.learning.network.architectures import BACKBONE, Classifier, Finder, Gauge
+from leukodiff.learning.network.architectures import BACKBONE, Classifier, Detector, ScaleEstimator
 from leukodiff.learning.network.calibration import calibrate, known_stains
 from leukodiff.learning.network.cell_samples import WINDOW_PX, WINDOW_UM, CellSampler, Recipe
 from leukodiff.learning.network.export import to_onnx
-from leukodiff.learning.network.field_samples import FINDING_MPP, FieldSampler
+from leukodiff.learning.network.field_samples import DETECTION_MPP, FieldSampler
 from leukodiff.learning.network.loop import Schedule, fit
 from leukodiff.learning.network.scale_samples import ScaleSampler
 from leukodiff.learning.network.scenes import DRAWN, Scene, cached, drawn_scenes, read_pixels, scenes_of
@@ -56,10 +56,10 @@ def train_network(pictures: Sequence[LabelledPicture], out: Path, work: Path, pl
 
     stage = checkpoint("gauge", plan.patches)
     patches = ScaleSampler(_split(scenes, "train"), plan.seed)
-    gauge = fit(Gauge(len(scale.BINS)), patches, losses.gauge_loss, Schedule(plan.patches, 3e-3, plan.seed), *stage)
+    gauge = fit(ScaleEstimator(len(scale.BINS)), patches, losses.scale_loss, Schedule(plan.patches, 3e-3, plan.seed), *stage)
     files = {"gauge.onnx": to_onnx(gauge, scale.PATCH_PX, ["answer"])}
     say("Measuring the scale of every picture")
-    scenes = regauged(scenes, scale.Gauge(Network(files["gauge.onnx"])), stage[0].with_suffix(".json"))
+    scenes = regauged(scenes, scale.ScaleEstimator(Network(files["gauge.onnx"])), stage[0].with_suffix(".json"))
     train, val = _split(scenes, "train"), _split(scenes, "val")
 
     stage = checkpoint("classifier", plan.patches, plan.cells, plan.recipe, plan.pretrained)
@@ -68,7 +68,7 @@ def train_network(pictures: Sequence[LabelledPicture], out: Path, work: Path, pl
     fit(classifier, CellSampler(train, plan.recipe), losses.classifier_loss, schedule, *stage)
 
     stage = checkpoint("finder", plan.patches, plan.fields)
-    finder = fit(Finder(), FieldSampler(train), losses.finder_loss, Schedule(plan.fields, 4e-3, plan.seed), *stage)
+    finder = fit(Detector(), FieldSampler(train), losses.detector_loss, Schedule(plan.fields, 4e-3, plan.seed), *stage)
     files["finder.onnx"] = to_onnx(finder, 64, ["answer"], any_size=True)
 
     say("Calibrating")
@@ -87,7 +87,7 @@ def write_network(
     manifest = {
         "name": out.resolve().name,
         "kinds": KIND_NAMES,
-        "scale": {"finding_mpp": FINDING_MPP, "window_um": WINDOW_UM, "window_px": WINDOW_PX},
+        "scale": {"finding_mpp": DETECTION_MPP, "window_um": WINDOW_UM, "window_px": WINDOW_PX},
         "thresholds": asdict(thresholds),
         "training": {"backbone": BACKBONE, **asdict(plan), "data": counts},
         "stains": known_stains(train),
@@ -111,7 +111,7 @@ def prepare(pictures: Sequence[LabelledPicture], work: Path, seed: int, say: Pro
 def _scenes_of_set(pictures: Sequence[LabelledPicture]) -> list[Scene]:
     """Fill in what a folder for each class does not say: the scale, and which pictures to hold back."""
     unknown = [picture for picture in pictures if picture.mpp is None]
-    gauge = scale.load_gauge() if unknown else None
+    gauge = scale.load_scale_estimator() if unknown else None
     scales = iter(scale.pool_scales([gauge.measure(read_pixels(p.path)[0]) for p in unknown]) if gauge else [])
     units = dict.fromkeys(picture.group or picture.path for picture in pictures if not picture.split)
     held_back = set(list(units)[3::8])
@@ -122,7 +122,7 @@ def _scenes_of_set(pictures: Sequence[LabelledPicture]) -> list[Scene]:
     return scenes
 
 
-def regauged(scenes: Sequence[Scene], gauge: scale.Gauge, cache: Path) -> list[Scene]:
+def regauged(scenes: Sequence[Scene], gauge: scale.ScaleEstimator, cache: Path) -> list[Scene]:
     """Give each scene the scale that `count` would. Stated scales are rough, and a wrong one becomes a false clue."""
     if not cache.exists():
         specimens = defaultdict(list)

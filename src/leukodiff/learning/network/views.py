@@ -1,6 +1,6 @@
 """Random views of training scenes, and the means to cut a cell from one and lay it on another."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +9,14 @@ import numpy as np
 from numpy.random import Generator
 
 from leukodiff.cells import Floats, Point
-from leukodiff.learning.network.disguise import blurred, factor
+from leukodiff.learning.labelled import UNKNOWN_LEUKOCYTE
+from leukodiff.learning.network.augmentation import blurred, factor
+from leukodiff.learning.network.colour_masks import disc
 from leukodiff.learning.network.scenes import CELL, DRAWN, NUCLEUS, Scene
 from leukodiff.smear.lighting import GLASS
 from leukodiff.smear.stain import PURPLE, to_density
+
+DARKEST_RED_CELL = 1.0  # density in green; a darker one could not be told from a smooth nucleus
 
 
 @dataclass
@@ -96,6 +100,22 @@ def paste(background: Floats, cell: View, mpp: float) -> Floats:
     return np.asarray(background + (cell.density - background) * cell.cutout(mpp), np.float32)
 
 
+def radius_um(scene: Scene) -> float:
+    """Of a disc as large as the main cell."""
+    return float(np.sqrt(np.count_nonzero(scene.layers[::2, ::2, 3]) * 4 / np.pi) * scene.mpp)
+
+
+def odd_red_cells(density: Floats, rng: Generator, mpp: float, spot: Point) -> Floats:
+    """Darken the red cells at `spot`, or all of them, and turn them bluish, as young and overstained ones are."""
+    hue = np.array([0.8, 1, 0.4], np.float32) * np.exp(rng.normal(0, 0.15, 3)).astype(np.float32)
+    tinted = density + (density[..., 1:2] * hue - density) * np.float32(rng.uniform(0, 0.75))
+    darkest = np.clip(DARKEST_RED_CELL / (np.percentile(density[::2, ::2, 1], 90) + 0.05), 1, 1.75)
+    change = tinted * np.float32(rng.uniform(1, darkest)) - density
+    if rng.random() < 0.7:
+        change *= blurred(disc(density.shape, spot, rng.uniform(4, 5.5) / mpp).astype(np.float32), 0.5 / mpp)[..., None]
+    return np.asarray(density + change, np.float32)
+
+
 def inside_frame(rng: Generator, side: int, centre: Point, nearest_px: float, *, tight: bool) -> Floats:
     """1 inside a picture whose edge passes near `centre`: on all four sides if `tight`. (rows, columns, 1)."""
     reach = nearest_px * rng.uniform(1, 1.5) * np.ones(4)
@@ -115,7 +135,12 @@ class Pool:
         keys = [(scene.dataset, scene.name if by_class else None) for scene in scenes]
         sizes = Counter(keys)
         # A handful of cells would be learnt by heart, so a group under 30 is weighted as part of one of 30.
-        weights = np.array([max(sizes[key], 30) ** (power - 1) * (0.2 if key[0] == DRAWN else 1) for key in keys])
+        each = {key: max(size, 30) ** (power - 1) for key, size in sizes.items()}
+        totals: dict[str, float] = defaultdict(float)
+        for key, size in sizes.items():
+            totals[key[0]] += size * each[key]
+        # A new laboratory is likelier to resemble a small set than its size suggests, so large sets count for less.
+        weights = np.array([each[key] * totals[key[0]] ** -0.35 * _worth(*key) for key in keys])
         self.scenes = scenes
         self.shares = weights / weights.sum()
         self._limits = np.cumsum(self.shares)
@@ -125,6 +150,11 @@ class Pool:
 
     def draw(self, rng: Generator) -> Scene:
         return self.scenes[min(int(np.searchsorted(self._limits, rng.random())), len(self.scenes) - 1)]
+
+
+def _worth(dataset: str, name: str | None) -> float:
+    """Drawn cells, and cells of unknown class, teach less than the others."""
+    return 0.12 if dataset == DRAWN else 0.4 if name == UNKNOWN_LEUKOCYTE else 1
 
 
 def backdrops(scenes: Sequence[Scene]) -> Pool:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from leukodiff.cells import Floats, RgbArray
-from leukodiff.methods.network.finding import STRIDE
+from leukodiff.methods.network.detection import STRIDE
 from leukodiff.methods.protocol import Traits
 from leukodiff.smear.lighting import GLASS
 from leukodiff.smear.runtime import Network

@@ -9,7 +9,7 @@ import numpy as np
 from leukodiff.cells import DEBRIS, MACHINE_LABELS, Floats, Point, RgbArray
 from leukodiff.errors import ModelError
 from leukodiff.methods.network.dissent import most_debris
-from leukodiff.methods.network.finding import find_centres
+from leukodiff.methods.network.detection import find_centres
 from leukodiff.methods.network.head import Head, Thresholds, doubt
 from leukodiff.methods.network.kinds import ARTEFACT, FOLD, KIND_NAMES
 from leukodiff.methods.network.outlines import outline_of
