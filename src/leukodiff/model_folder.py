@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-import tempfile
+import os
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from leukodiff.errors import ModelError
+from leukodiff.files import move
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "models"
 
@@ -68,15 +70,17 @@ def write_model(path: Path, method: str, manifest: Mapping[str, Any], files: Map
 
 
 def _write_folder(path: Path, files: Mapping[str, bytes]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-        draft = Path(scratch) / "model"
-        draft.mkdir()
+    # Not a temporary folder, whose access is for its owner alone: on Windows the model would keep that.
+    draft = path.parent / f".{os.urandom(8).hex()}.part"
+    draft.mkdir(parents=True)
+    try:
         for name, content in files.items():
             (draft / name).write_bytes(content)
         if path.exists():
             path.rmdir()
-        draft.rename(path)
+        move(draft, path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _checksum(content: bytes) -> str:

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from leukodiff.cells import Label, Referral, Verdict
+from leukodiff.classes import Label
+from leukodiff.decision import Rules
+from leukodiff.evidence import Evidence
 from leukodiff.methods.protocol import Traits
 from leukodiff.model_folder import ModelFolder
 
@@ -57,12 +59,11 @@ class Familiarity:
         return float(np.linalg.norm(self.whitenings[own] @ (features - self.centres[own])[..., None], axis=1).min())
 
 
-def give_verdict(labels: Sequence[Label], scores: Reals, features: Reals, known: Familiarity, *, sure: bool) -> Verdict:
-    """Name the class with the highest score, and refer the cell if it is far from that class or `sure` is false."""
-    second, best = np.argsort(scores)[-2:].tolist()
-    unfamiliar = known.distance(features, best) > 1
-    referral = Referral.UNFAMILIAR if unfamiliar else None if sure else Referral.DOUBTFUL
-    return Verdict(labels[best], float(scores[best]), labels[second], referral=referral)
+def evidence_of(labels: Sequence[Label], scores: Reals, features: Reals, known: Familiarity) -> Evidence:
+    """A cell is as strange as it is far from the class with the highest score."""
+    shares = (scores + 1e-9) / (scores + 1e-9).sum()
+    strangeness = known.distance(features, int(scores.argmax()))
+    return Evidence(tuple(map(str, labels)), shares.astype(np.float32), features.astype(np.float32), strangeness)
 
 
 def pack(arrays: dict[str, Any]) -> dict[str, bytes]:
@@ -77,6 +78,7 @@ def unpack(model: ModelFolder) -> dict[str, Any]:
         return dict(arrays)
 
 
-def traits_of(model: ModelFolder, unfitted: Traits) -> Traits:
+def traits_of(model: ModelFolder, unfitted: Traits, confident: float) -> Traits:
     labels = tuple(Label(name) for name in model.manifest["labels"])
-    return replace(unfitted, model_name=model.manifest["name"], model_checksum=model.checksum, labels=labels)
+    rules = Rules(tuple(map(str, labels)), confident=confident, sure_debris=confident)
+    return replace(unfitted, model_name=model.manifest["name"], model_checksum=model.checksum, labels=labels, rules=rules)

@@ -1,10 +1,13 @@
 """What the pipeline asks of a method. A method sees pixels at the scale that it names, and nothing of files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, Self
 
-from leukodiff.cells import Label, Outline, Point, RgbArray, Verdict
+from leukodiff.cells import Outline, Point, RgbArray
+from leukodiff.classes import Label
+from leukodiff.decision import Rules
+from leukodiff.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -18,11 +21,13 @@ class Traits:
     window_px: int
     needs_colour: bool = True
     known_stains: tuple[tuple[float, ...], ...] = ()  # those it was trained on, as `smear.quality` measures them
+    rules: Rules = field(default_factory=Rules)  # for the decision on its evidence
+    outdated: bool = False  # whether the model descends from an earlier one than this leukodiff ships
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    verdict: Verdict
+    evidence: Evidence
     outline: Outline | None  # in the window's pixels
 
 
@@ -46,7 +51,7 @@ class Method(Protocol):
         """Return the centres of the nucleated cells in each field, in that field's pixels."""
 
     def classify(self, windows: Sequence[RgbArray], places: Sequence[Point] | None = None) -> list[Reading]:
-        """Class and outline the cell in the middle of each window.
+        """Weigh and outline the cell in the middle of each window.
 
         `places` says where each lies in its camera field, as fractions of the width and height, for a method that
         corrects for dirt on the lens. It is None for crops and slides.

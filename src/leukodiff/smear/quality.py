@@ -1,12 +1,13 @@
-"""Judge a specimen as a whole. Where the machine is out of its depth, say why, and refer more of its cells."""
+"""Judge a specimen as a whole. Where the machine is out of its depth, say why."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from leukodiff.cells import DEBRIS, LEUKOCYTES, Cell, Label, Referral, RgbArray, Verdict
+from leukodiff.cells import Cell, Referral, RgbArray, Verdict
+from leukodiff.classes import LEUKOCYTES
 from leukodiff.smear.lighting import even_lighting
 from leukodiff.smear.stain import nuclear_density, stain_of
 from leukodiff.specimen import Flag, Severity, Source
@@ -17,46 +18,45 @@ FURTHEST_STAIN = 0.08  # from the nearest stain of training, as `stain_of` measu
 WIDEST_EDGE_UM = 2.0  # films in focus measure 0.9 to 1.4
 COARSEST_MPP = 0.62  # a 20x scan is 0.5
 MOST_UNSURE, UNSURE_BELOW = 0.3, 0.8
-CAUTIOUS_CONFIDENCE = 0.9
-# The other classes are rare in blood, and are what a strange stain turns these into, often with full confidence.
-TRUSTED = (Label.NEUTROPHIL, Label.LYMPHOCYTE, Label.MONOCYTE, *DEBRIS)
-MORE_REFERRED = "More cells than usual are referred."
 
 
-def judge_quality(
-    cells: Sequence[Cell], sources: Sequence[Source], known_stains: Sequence[Sequence[float]] = ()
-) -> tuple[list[Cell], list[Flag]]:
-    """Return the cells, with more of them referred if there is a flag, and the flags."""
+class Model(Protocol):
+    """The part of a method's traits that is needed here."""
+
+    @property
+    def known_stains(self) -> Sequence[Sequence[float]]: ...
+    @property
+    def outdated(self) -> bool: ...
+
+
+def quality_flags(cells: Sequence[Cell], sources: Sequence[Source], traits: Model) -> list[Flag]:
+    """`cells` have their verdicts."""
+    flags = []
+    if traits.outdated:
+        message = "The model descends from leukodiff-1. Adapting the model that now ships would do better."
+        flags.append(Flag("outdated_model", Severity.NOTE, message))
     leukocytes = [cell for cell in cells if cell.counted and cell.label in LEUKOCYTES]
     if not leukocytes:
-        return list(cells), []
+        return flags
     windows = [even_picture(cell, sources[cell.source]) for cell in leukocytes[:: -(-len(leukocytes) // SAMPLE)]]
     mpp = float(np.median([sources[cell.source].scale.mpp for cell in leukocytes]))
-    causes = {}
+    unsure = sum(cell.verdict is not None and _is_unsure(cell.verdict) for cell in leukocytes)
     if mpp > COARSEST_MPP:
-        causes["too_few_pixels"] = f"At {mpp:.2f} µm a pixel, the cells show too little detail. Magnify more."
+        message = f"At {mpp:.2f} µm a pixel, the cells show too little detail. Magnify more."
+        flags.append(Flag("too_few_pixels", Severity.WARNING, message))
     elif np.median([edge_width_um(window) for window in windows]) > WIDEST_EDGE_UM:
-        causes["poor_focus"] = "The cells are blurred. Focus again if you can."
-    if len(known_stains) and stain_distance(stain_in(windows), known_stains) > FURTHEST_STAIN:
-        causes["unfamiliar_stain"] = "The stain is unlike those that the model learnt. `leukodiff adapt` can teach it."
-    unsure = [cell for cell in leukocytes if cell.verdict and _is_unsure(cell.verdict)]
-    if not causes and len(unsure) > max(3, MOST_UNSURE * len(leukocytes)):
-        causes["unfamiliar_cells"] = "Many cells are unlike those that the model learnt."
-    flags = [Flag(code, Severity.WARNING, f"{cause} {MORE_REFERRED}") for code, cause in causes.items()]
-    return [_with_caution(cell) if flags else cell for cell in cells], flags
+        flags.append(Flag("poor_focus", Severity.WARNING, "The cells are blurred. Focus again if you can."))
+    elif unsure > max(3, MOST_UNSURE * len(leukocytes)):
+        message = "The model is unsure of many cells. Look through those that it did not refer, too."
+        flags.append(Flag("unfamiliar_cells", Severity.WARNING, message))
+    if traits.known_stains and stain_distance(stain_in(windows), traits.known_stains) > FURTHEST_STAIN:
+        message = "The stain is unlike those that the model learnt. Adapting the model can teach it."
+        flags.append(Flag("unfamiliar_stain", Severity.NOTE, message))
+    return flags
 
 
 def _is_unsure(verdict: Verdict) -> bool:
     return verdict.referral is Referral.UNFAMILIAR or verdict.confidence < UNSURE_BELOW
-
-
-def _with_caution(cell: Cell) -> Cell:
-    verdict = cell.verdict
-    if verdict is None or verdict.referral or (verdict.label in TRUSTED and verdict.confidence >= CAUTIOUS_CONFIDENCE):
-        return cell
-    if {verdict.label, verdict.runner_up} == set(DEBRIS):
-        return cell
-    return replace(cell, verdict=replace(verdict, referral=Referral.DOUBTFUL))
 
 
 def even_picture(cell: Cell, source: Source) -> RgbArray:

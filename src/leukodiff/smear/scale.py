@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from leukodiff.cells import Floats, RgbArray
 from leukodiff.errors import NotABloodFilmError
 from leukodiff.model_folder import open_model
+from leukodiff.network_model import SCALE_ESTIMATOR, NetworkModel
 from leukodiff.smear.runtime import Network, softmax
 from leukodiff.specimen import Scale, ScaleOrigin
 
@@ -78,13 +79,13 @@ class ScaleEstimator:
 
 
 @lru_cache(maxsize=2)
-def _estimator_of(onnx: bytes) -> ScaleEstimator:
+def estimator_of(onnx: bytes) -> ScaleEstimator:
     return ScaleEstimator(Network(onnx))
 
 
 def load_scale_estimator(model: Path | None = None) -> ScaleEstimator:
     """Return the scale estimator of a network model, by default the shipped one."""
-    return _estimator_of(open_model("network", model).read("gauge.onnx"))
+    return estimator_of(NetworkModel.of(open_model("network", model)).read(SCALE_ESTIMATOR))
 
 
 Gauge, load_gauge = ScaleEstimator, load_scale_estimator

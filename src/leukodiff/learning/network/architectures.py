@@ -1,16 +1,18 @@
-"""The three networks. Each takes uint8 pictures as (batch, rows, columns, 3), just as `count` passes them."""
+"""The networks. Each takes uint8 pictures as (batch, rows, columns, 3), just as `count` passes them."""
+
+from typing import Any
 
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from leukodiff.methods.network.kinds import KIND_NAMES
+from leukodiff.learning.network.cell_samples import WINDOW_PX
+from leukodiff.learning.network.targets import TRAINED_CLASSES
 from leukodiff.smear.lighting import GLASS
 
-BACKBONE = "mobilenetv3_large_100.ra_in1k"
 EMBEDDING = 192
-MIDDLE = slice(24, 72)  # of a window of 96 pixels
+MIDDLE = slice(WINDOW_PX // 4, WINDOW_PX * 3 // 4)
 
 
 def _darkness(pixels: Tensor) -> Tensor:
@@ -26,30 +28,95 @@ def _convolution(before: int, after: int, size: int = 3, stride: int = 1, dilati
     )
 
 
-class Classifier(nn.Module):
-    """Gives the middle cell's embedding, from which a linear head tells its kind, and its masks at half size."""
+def _normalised(pixels: Tensor, hue_removed: float) -> tuple[Tensor, Tensor]:
+    """Give the window's middle one contrast, which takes out a stain's depth and some of its hue.
+
+    Returns the pictures, in about the range that ImageNet's have, and the log of the contrast that each channel had.
+    """
+    darkness = _darkness(pixels)
+    contrast = (darkness[:, :, MIDDLE, MIDDLE].square().mean((2, 3), keepdim=True).sqrt() + 0.25).log()
+    taken_out = hue_removed * contrast + (1 - hue_removed) * contrast.mean(1, keepdim=True)
+    return 1.6 - 2 * darkness / taken_out.exp(), contrast.flatten(1)
+
+
+def _embedder(features: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(features, EMBEDDING, bias=False), nn.BatchNorm1d(EMBEDDING))
+
+
+def _head() -> nn.Sequential:
+    return nn.Sequential(nn.Dropout(0.1), nn.Linear(EMBEDDING, len(TRAINED_CLASSES)))
+
+
+class SmallClassifier(nn.Module):
+    """Gives the middle cell's embedding, from which a linear head tells its class, and its masks at half size."""
+
+    backbone_name = "mobilenetv3_large_100.ra_in1k"
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
-        self.backbone = timm.create_model(BACKBONE, pretrained=pretrained, features_only=True)
+        self.backbone = timm.create_model(self.backbone_name, pretrained=pretrained, features_only=True)
         channels = [16, 24, 40, 112, 960]
-        self.embed = nn.Sequential(nn.Linear(channels[-1], EMBEDDING, bias=False), nn.BatchNorm1d(EMBEDDING))
-        self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(EMBEDDING, len(KIND_NAMES)))
-        widths = [16, 16, 32, 32]
+        self.embed, self.head = _embedder(channels[-1] + 3), _head()
+        widths = [8, 16, 32, 32]
         self.across = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(channels, widths, strict=False))
-        self.merge = nn.ModuleList([_convolution(16, 16), _convolution(32, 16), _convolution(32, 32)])
-        self.finest = nn.Sequential(nn.ReLU(), nn.Conv2d(16, 2, 3, padding=1))
+        self.merge = nn.ModuleList([_convolution(16, 8), _convolution(32, 16), _convolution(32, 32)])
+        self.finest = nn.Sequential(nn.ReLU(), nn.Conv2d(8, 2, 3, padding=1))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        # Each channel gets the same contrast in the middle, which takes out most of a stain's depth and hue.
-        darkness = _darkness(pixels)
-        contrast = darkness[:, :, MIDDLE, MIDDLE].square().mean((2, 3), keepdim=True).sqrt() + 0.25
-        stages = self.backbone(1.6 - 2 * darkness / contrast)  # about the range that ImageNet's pictures have
-        embedding = self.embed(stages[-1].mean((2, 3)))
+        pictures, contrast = _normalised(pixels, 1)
+        stages = self.backbone(pictures)
+        # Without the contrast, a dark red cell and a smooth nucleus would be the same grey disc.
+        embedding = self.embed(torch.cat([stages[-1].mean((2, 3)), 2 * contrast], dim=1))
         masks = self.across[3](stages[3])
         for level in (2, 1, 0):
             masks = functional.interpolate(self.merge[level](masks), scale_factor=2) + self.across[level](stages[level])
         return embedding, self.finest(masks)
+
+
+class LargeClassifier(nn.Module):
+    """A vision transformer, for a second opinion. It gives the embedding alone.
+
+    To halve its cost it leaves out the window's corners, then all but the cell itself, and the last two blocks.
+    """
+
+    backbone_name = "vit_small_patch14_dinov2.lvd142m"
+    SIDE, BLOCKS, FROZEN, WIDE_BLOCKS = 112, 10, 2, 6
+
+    def __init__(self, *, pretrained: bool = True) -> None:
+        super().__init__()
+        whole: Any = timm.create_model(self.backbone_name, pretrained=pretrained, img_size=self.SIDE)
+        self.patches, self.blocks = whole.patch_embed.proj, whole.blocks[: self.BLOCKS]
+        self.norm = nn.LayerNorm(whole.embed_dim, elementwise_affine=False)
+        across = torch.arange(8) - 3.5
+        distances = torch.hypot(across[:, None], across).flatten()
+        # Sorted from the middle outwards, so that the nearest patches are always the first tokens.
+        self.order = nn.Buffer(distances.argsort(stable=True)[:52])
+        self.positions = nn.Buffer(whole.pos_embed.detach()[:, 1:][:, self.order])
+        self.class_token = nn.Buffer((whole.cls_token + whole.pos_embed[:, :1]).detach())
+        self.embed, self.head = _embedder(2 * whole.embed_dim + 3), _head()
+        self.patches.requires_grad_(False)
+        for depth, block in enumerate(self.blocks):
+            block.attn.fused_attn = False  # on so few tokens, plain products are quicker
+            block.requires_grad_(depth >= self.FROZEN)
+            block.pace = 0.12 * 0.85 ** (self.BLOCKS - 1 - depth)  # what the early blocks know holds for any picture
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        pictures, contrast = _normalised(pixels, 0.5)
+        margin = (WINDOW_PX - self.SIDE) // 2
+        # Half precision is much quicker where the processor has it, and only slower elsewhere.
+        quick = self.training and (pixels.is_cuda or torch.cpu._is_avx512_bf16_supported())
+        with torch.autocast(pixels.device.type, torch.bfloat16, enabled=quick):
+            patches = self.patches(pictures[:, :, margin:-margin, margin:-margin]).flatten(2).transpose(1, 2)
+            tokens = torch.cat(
+                [self.class_token.expand(pixels.shape[0], -1, -1), patches[:, self.order] + self.positions], 1
+            )
+            for depth, block in enumerate(self.blocks):
+                tokens = block(tokens[:, :33] if depth == self.WIDE_BLOCKS else tokens)
+        tokens = self.norm(tokens.float())
+        return (self.embed(torch.cat([tokens[:, 0], tokens[:, 1:25].mean(1), 2 * contrast], dim=1)),)
+
+
+Classifier = SmallClassifier | LargeClassifier
 
 
 class Detector(nn.Module):

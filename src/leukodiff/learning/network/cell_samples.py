@@ -1,4 +1,4 @@
-"""Training windows for the classifier.
+"""Training windows for the classifiers.
 
 The abnormal classes come from few laboratories. So that the look of a laboratory says nothing of the class, cells are
 moved onto other laboratories' red cells and into their stains, and `expected` tells the loss which classes were likely
@@ -9,20 +9,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
-from leukodiff.cells import Floats, Label, Point, RgbArray
+from leukodiff.cells import Floats, Mask, Point, RgbArray
+from leukodiff.classes import Label
 from leukodiff.learning.network import augmentation, views
 from leukodiff.learning.network.colour_masks import grown, hull
+from leukodiff.learning.network.crowds import Crowds, lay, places_in_crowd
 from leukodiff.learning.network.debris import draw_debris
 from leukodiff.learning.network.scenes import Scene
-from leukodiff.learning.network.targets import possible_kinds
-from leukodiff.methods.network.kinds import KIND_NAMES
+from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
 
-WINDOW_UM, WINDOW_PX = 24.0, 96
+WINDOW_UM, WINDOW_PX = 25.6, 128
 MIDDLE = Point(WINDOW_PX / 2, WINDOW_PX / 2)
-ARTEFACT_SHARE = 0.075
+ARTEFACT_SHARE, CLUMP_SHARE, HAIRY_SHARE = 0.085, 0.012, 0.01
 
 
 @dataclass(frozen=True)
@@ -33,34 +35,41 @@ class Recipe:
 
 class CellSample(NamedTuple):
     pixels: RgbArray
-    possible: Floats  # 1 for each kind that the label allows
-    expected: Floats  # log odds of each kind in the cell's laboratory, against all laboratories
+    possible: Floats  # 1 for each class that the label allows
+    expected: Floats  # log odds of each class in the cell's laboratory, against all laboratories
     masks: Floats  # (2, rows, columns): cell and nucleus
     masks_known: Floats  # (2,)
 
 
 class CellSampler:
-    def __init__(self, scenes: Sequence[Scene], recipe: Recipe) -> None:
+    def __init__(self, scenes: Sequence[Scene], recipe: Recipe, false_detections: Sequence[Scene] = ()) -> None:
         self.recipe = recipe
         self.cells = views.Pool([scene for scene in scenes if scene.name])
         self.backdrops = views.backdrops(scenes)
-        self.outlined = views.Pool([scene for scene in scenes if scene.cell_known], 0.25, by_class=False)
+        self.crowds = Crowds(scenes)
         self.anything = views.Pool(scenes, 0.15, by_class=False)
         self.fields = views.Pool([scene for scene in scenes if not scene.name] or scenes, 0, by_class=False)
-        self.expected = _expected_kinds(self.cells, recipe.discount)
+        self.false_detections = views.Pool(false_detections)
+        self.roomy_lymphocytes = views.Pool([scene for scene in scenes if _is_roomy_lymphocyte(scene)])
+        self.expected = _expected_classes(self.cells, recipe.discount)
 
     def __call__(self, rng: Generator) -> CellSample:
-        if rng.random() < ARTEFACT_SHARE:
+        lot = rng.random()
+        if lot < ARTEFACT_SHARE:
             return self.artefact(rng)
+        if lot < ARTEFACT_SHARE + CLUMP_SHARE and self.crowds:
+            return self.clump(rng)
+        if lot > 1 - HAIRY_SHARE and self.roomy_lymphocytes:
+            return self.augmented(self.roomy_lymphocytes.draw(rng), rng, 1, hairy=True)
         return self.augmented(self.cells.draw(rng), rng, 0.25 if rng.random() < 0.22 else 1.0)
 
-    def augmented(self, scene: Scene, rng: Generator, strength: float) -> CellSample:
+    def augmented(self, scene: Scene, rng: Generator, strength: float, *, hairy: bool = False) -> CellSample:
         mpp = WINDOW_UM / WINDOW_PX * float(np.exp(np.clip(rng.normal(0, 0.07 + 0.08 * strength), -0.38, 0.38)))
-        if scene.label is Label.BLAST and strength == 1 and rng.random() < 0.2:
-            mpp *= rng.uniform(1.05, 1.25)  # the training blasts are myeloid, and lymphoblasts are smaller
-        centre = Point(*(MIDDLE + rng.normal(0, 3, 2)))
+        centre = Point(*(MIDDLE + rng.normal(0, 3.5, 2)))
         view = views.look_at(scene, rng, mpp, WINDOW_PX, to=centre)
-        if strength == 1 and self.recipe.transplant and self.backdrops and self.outlined:
+        if hairy:
+            _grow_hairs(view, rng, mpp, centre)
+        if strength == 1 and self.recipe.transplant and self.backdrops and self.crowds:
             self._transplant(scene, view, rng, mpp, centre)
         if rng.random() < 0.04 * strength:
             view.density += 0.7 * draw_debris(rng, WINDOW_PX, mpp, _beside(centre, rng, rng.uniform(10, 15) / mpp))
@@ -69,79 +78,95 @@ class CellSampler:
             plasma = (rng.uniform(0, 0.45) * rng.dirichlet([0.6, 0.6, 0.6])).astype(np.float32)
             density = density - plasma * np.maximum(np.clip(density[..., 1] * 4, 0, 1), view.cell)[..., None]
         masks = np.stack([view.cell, view.nucleus])
-        if rng.random() < 0.16:
+        if rng.random() < 0.14:
             radius_px = max(np.sqrt(view.cell.sum() / np.pi), 4 / mpp)
-            tight = rng.random() < 0.5
+            tight = rng.random() < 0.55
             inside = views.inside_frame(rng, WINDOW_PX, centre, radius_px * (1.1 if tight else 0.45), tight=tight)
             density, masks = density * inside, masks * inside[..., 0]
         return CellSample(
-            augmentation.photograph(density, rng, mpp, strength),
-            possible_kinds(scene.name or "").astype(np.float32),
-            self.expected.get(scene.dataset, np.zeros(len(KIND_NAMES), np.float32)),
+            _photograph(density, rng, mpp, strength),
+            possible_classes(Label.ABNORMAL_LYMPHOCYTE if hairy else scene.name or "").astype(np.float32),
+            np.zeros(len(TRAINED_CLASSES), np.float32) + (0 if hairy else self.expected.get(scene.dataset, 0)),
             masks,
             np.array([scene.cell_known, scene.nucleus_known], np.float32),
         )
 
     def _transplant(self, scene: Scene, view: views.View, rng: Generator, mpp: float, centre: Point) -> None:
         host = self.backdrops.draw(rng)
-        borrow = rng.random() < 0.55
-        if borrow:
-            view.density = augmentation.borrow_stain(view.density, scene.stain, host.stain)
+        stain = host.stain if host.stain and rng.random() < 0.55 else scene.stain
+        view.density = augmentation.borrow_stain(view.density, scene.stain, stain)
         if not scene.cell_known:
             return
         if rng.random() < 0.65:
-            # Laboratories differ most in how deeply they stain cytoplasm.
-            cytoplasm = augmentation.blurred(view.cell - view.nucleus, 0.25 / mpp)[..., None]
-            nuclear = np.array(scene.stain, np.float32)
-            gains = augmentation.factor(rng, 1.5) * np.exp(rng.normal(0, 0.07, 3))
-            grain = view.density - augmentation.blurred(view.density, 0.6 / mpp)
-            change = view.density * (gains - 1).astype(np.float32) + grain * np.float32(augmentation.factor(rng, 1.7) - 1)
-            if rng.random() < 0.35:  # a cell that has not spread out is dark throughout
-                change += (nuclear - view.density) * np.float32(rng.uniform(0, 0.35))
-            view.density += cytoplasm * change
+            _restain_cytoplasm(view, stain, rng, mpp)
         if rng.random() < 0.6:
-            if scene.label in (Label.BLAST, Label.LYMPHOCYTE) and scene.nucleus_known and rng.random() < 0.25:
+            if scene.label in (Label.BLAST, Label.LYMPHOCYTE) and scene.nucleus_known and rng.random() < 0.15:
                 # Lymphoblasts have hardly any cytoplasm. Lymphocytes lose theirs too, so that the nucleus must decide.
-                rim = grown(hull(view.nucleus > 0.5), rng.uniform(0.3, 1.2) / mpp)
-                view.cell = view.cell * rim
+                view.cell = view.cell * grown(hull(view.nucleus > 0.5), rng.uniform(0.3, 1.2) / mpp)
             # Leukocytes spread more than red cells do where the film is thin.
             background = views.red_cells(host, rng, mpp * augmentation.factor(rng, 1.18), WINDOW_PX)
-            if not borrow:
-                background = augmentation.borrow_stain(background, host.stain, scene.stain)
-            background *= 0 if rng.random() < 0.2 else augmentation.factor(rng, 1.5)  # some stains dissolve the red cells
-            for _ in range(rng.choice(3, p=[0.85, 0.1, 0.05])):
-                other = self.outlined.draw(rng)
-                apart_px = np.sqrt(view.cell.sum() / np.pi) + rng.uniform(4, 8) / mpp
-                neighbour = views.look_at(other, rng, mpp, WINDOW_PX, to=_beside(centre, rng, apart_px))
-                neighbour.density = augmentation.borrow_stain(
-                    neighbour.density, other.stain, host.stain if borrow else scene.stain
-                )
-                background = views.paste(background, neighbour, mpp)
+            background = augmentation.borrow_stain(background, host.stain, stain)
+            background *= 0 if rng.random() < 0.15 else augmentation.factor(rng, 1.5)  # some stains dissolve red cells
             view.density = views.paste(background, view, mpp)
+        if rng.random() < 0.17:
+            self._crowd(scene, view, stain, rng, mpp, centre)
+
+    def _crowd(
+        self, scene: Scene, view: views.View, stain: Sequence[float], rng: Generator, mpp: float, centre: Point
+    ) -> None:
+        """Press other cells against this one: some under it, and some over its rim."""
+        members = [scene, *self.crowds.members(rng, rng.choice([1, 2, 3, 6]), scene if rng.random() < 0.5 else None)]
+        radii = np.array([views.radius_um(member) / mpp for member in members])
+        for index, place in places_in_crowd(rng, radii, centre, rng.uniform(0.72, 1.2), WINDOW_PX).items():
+            if index:
+                crowded = view.density.copy()
+                cover = lay(crowded, members[index], rng, mpp, place, stain)
+                if rng.random() < 0.55:
+                    view.density = views.paste(crowded, view, mpp)
+                else:
+                    view.density, view.cell, view.nucleus = crowded, view.cell * (1 - cover), view.nucleus * (1 - cover)
 
     def artefact(self, rng: Generator) -> CellSample:
-        """Red cells alone or heaped on each other, the likeliest false finds in real pictures, and drawn debris."""
-        mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.35)
-        density = np.zeros((WINDOW_PX, WINDOW_PX, 3), np.float32)
-        for _ in range(rng.choice(3, p=[0.1, 0.7, 0.2]) if self.backdrops else 0):
-            density += views.red_cells(self.backdrops.draw(rng), rng, mpp, WINDOW_PX)
-        possible = possible_kinds(Label.ARTEFACT)
-        scene = (self.fields if rng.random() < 0.3 else self.anything).draw(rng)
-        if rng.random() < 0.55 and (place := views.decoy(scene, rng)):
+        """The detector's real mistakes, dark or bluish or heaped red cells, and drawn precipitate and fibres."""
+        mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.45)
+        possible, lot = possible_classes(Label.ARTEFACT), rng.random()
+        scene, place = (self.fields if rng.random() < 0.6 else self.anything).draw(rng), None
+        if lot < 0.3 and self.false_detections:
+            scene = self.false_detections.draw(rng)
+            place = scene.centre
+        elif lot < 0.75:
+            place = views.decoy(scene, rng)
+        if place:
             density = views.look_at(scene, rng, mpp, WINDOW_PX, at=place).density
-            possible = possible | possible_kinds(Label.PLATELET)
-        elif rng.random() < 0.85:
-            density += draw_debris(rng, WINDOW_PX, mpp, MIDDLE)
-        if rng.random() < 0.35:
+            if rng.random() < 0.5:
+                density = views.odd_red_cells(density, rng, mpp, MIDDLE)
+            else:
+                possible = possible | possible_classes(Label.PLATELET)
+        else:
+            density = self._red_cells(rng, mpp, rng.choice(3, p=[0.1, 0.6, 0.3]))
+            if rng.random() < 0.75:
+                density += draw_debris(rng, WINDOW_PX, mpp, MIDDLE, blots=False)
+        if rng.random() < 0.25:
             tight = rng.random() < 0.3
             density *= views.inside_frame(rng, WINDOW_PX, MIDDLE, rng.uniform(5 if tight else 0, 8) / mpp, tight=tight)
-        return CellSample(
-            augmentation.photograph(augmentation.restain(density, rng, 1), rng, mpp, 1),
-            possible.astype(np.float32),
-            np.zeros(len(KIND_NAMES), np.float32),
-            np.zeros((2, WINDOW_PX, WINDOW_PX), np.float32),
-            np.zeros(2, np.float32),
-        )
+        return _unoutlined(density, possible, rng, mpp)
+
+    def clump(self, rng: Generator) -> CellSample:
+        """Cells that lie so far over each other that the detector finds one centre for them."""
+        mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.25)
+        density, members = self._red_cells(rng, mpp, 1), self.crowds.members(rng, rng.choice([2, 3, 4]))
+        radii = np.array([views.radius_um(member) / mpp for member in members])
+        places = places_in_crowd(rng, radii, MIDDLE, rng.uniform(0.42, 0.6), WINDOW_PX)
+        shift = np.array(MIDDLE) - np.mean(list(places.values()), axis=0)
+        for index, place in places.items():
+            lay(density, members[index], rng, mpp, Point(*(shift + place)), members[0].stain)
+        return _unoutlined(density, possible_classes("clump"), rng, mpp)
+
+    def _red_cells(self, rng: Generator, mpp: float, layers: int) -> Floats:
+        density = np.zeros((WINDOW_PX, WINDOW_PX, 3), np.float32)
+        for _ in range(layers if self.backdrops else 0):
+            density += views.red_cells(self.backdrops.draw(rng), rng, mpp, WINDOW_PX)
+        return density
 
 
 def plain_window(scene: Scene, side: int = WINDOW_PX) -> RgbArray:
@@ -150,19 +175,71 @@ def plain_window(scene: Scene, side: int = WINDOW_PX) -> RgbArray:
     return augmentation.to_pixels(augmentation.to_light(view.density))
 
 
+def _unoutlined(density: Floats, possible: Mask, rng: Generator, mpp: float) -> CellSample:
+    return CellSample(
+        _photograph(augmentation.restain(density, rng, 1), rng, mpp, 1),
+        possible.astype(np.float32),
+        np.zeros(len(TRAINED_CLASSES), np.float32),
+        np.zeros((2, WINDOW_PX, WINDOW_PX), np.float32),
+        np.zeros(2, np.float32),
+    )
+
+
+def _photograph(density: Floats, rng: Generator, mpp: float, strength: float) -> RgbArray:
+    """Scanners and phones also remove noise, which wipes the grain from chromatin and leaves the edges sharp."""
+    pixels = augmentation.photograph(density, rng, mpp, strength)
+    for _ in range(rng.integers(1, 4) if rng.random() < 0.13 * strength else 0):
+        pixels = np.asarray(cv2.medianBlur(pixels, 5), np.uint8)
+    return pixels
+
+
+def _restain_cytoplasm(view: views.View, stain: Sequence[float], rng: Generator, mpp: float) -> None:
+    """Laboratories differ most in how deeply they stain cytoplasm and its granules."""
+    cytoplasm = augmentation.blurred(view.cell - view.nucleus, 0.25 / mpp)[..., None]
+    gains = augmentation.factor(rng, 1.5) * np.exp(rng.normal(0, 0.07, 3))
+    grain = view.density - augmentation.blurred(view.density, 0.6 / mpp)
+    change = view.density * (gains - 1).astype(np.float32) + grain * np.float32(augmentation.factor(rng, 1.7) - 1)
+    if rng.random() < 0.35:  # a cell that has not spread out is dark throughout
+        change += (np.array(stain, np.float32) - view.density) * np.float32(rng.uniform(0, 0.35))
+    view.density += cytoplasm * change
+
+
+def _is_roomy_lymphocyte(scene: Scene) -> bool:
+    if scene.label is not Label.LYMPHOCYTE or not scene.nucleus_known:
+        return False
+    mask = scene.layers[::3, ::3, 3]
+    return bool((mask == mask.max()).sum() < 0.65 * np.count_nonzero(mask))
+
+
+def _grow_hairs(view: views.View, rng: Generator, mpp: float, centre: Point) -> None:
+    """Fray the cytoplasm's rim into fine projections, since no training set has hairy or villous cells."""
+    ys, xs = np.indices(view.cell.shape, np.float32) - np.array([centre.y, centre.x], np.float32)[:, None, None]
+    lengths = rng.random(rng.integers(40, 150)) ** 1.5 * rng.uniform(1.5, 3) / mpp
+    reach = np.interp(np.arctan2(ys, xs), np.linspace(-np.pi, np.pi, len(lengths)), lengths)
+    reach = reach * np.exp(0.3 * augmentation.clouds(rng, WINDOW_PX, 24))
+    beyond = cv2.distanceTransform((view.cell < 0.5).astype(np.uint8), cv2.DIST_L2, 3)
+    hairs = np.clip((reach - beyond) * mpp, 0, 1).astype(np.float32) * (1 - view.cell) * np.float32(rng.uniform(0.6, 1))
+    cytoplasm = np.average(view.density, axis=(0, 1), weights=np.maximum(view.cell - view.nucleus, 1e-6))
+    view.density += (cytoplasm.astype(np.float32) - view.density) * hairs[..., None]
+    view.cell = view.cell + hairs
+
+
 def _beside(centre: Point, rng: Generator, distance_px: float) -> Point:
     angle = rng.uniform(0, 2 * np.pi)
     return Point(centre.x + distance_px * np.cos(angle), centre.y + distance_px * np.sin(angle))
 
 
-def _expected_kinds(cells: views.Pool, discount: float) -> dict[str, Floats]:
+def _expected_classes(cells: views.Pool, discount: float) -> dict[str, Floats]:
     """A class that a laboratory never supplied costs little there, so its absence is not learnt as a fact of stain."""
     mixes: dict[str, Floats] = {}
     for scene, share in zip(cells.scenes, cells.shares, strict=True):
-        possible = possible_kinds(scene.name or "")
+        possible = possible_classes(scene.name or "")
         mixes[scene.dataset] = mixes.get(scene.dataset, 0) + share * possible / possible.sum()
-    overall = np.sum(list(mixes.values()), axis=0) + 1e-6
+    overall = np.sum(list(mixes.values()), axis=0)
+    # Artefacts and clumps are made in every laboratory's stain, so their absence from its labels says nothing.
     return {
-        dataset: np.log(discount * np.minimum(mix / mix.sum() / overall, 1) + 1 - discount).astype(np.float32)
+        dataset: np.log(discount * np.minimum((mix / mix.sum() + 1e-9) / (overall + 1e-9), 1) + 1 - discount).astype(
+            np.float32
+        )
         for dataset, mix in mixes.items()
     }

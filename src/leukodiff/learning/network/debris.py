@@ -11,12 +11,15 @@ from leukodiff.learning.network.augmentation import blurred, clouds
 STAIN_DENSITY = np.array([1.0, 1.5, 0.6], np.float32)
 
 
-def draw_debris(rng: Generator, side: int, mpp: float, centre: Point) -> Floats:
-    """Return the optical density of one piece of debris around `centre`."""
-    kind = rng.choice(len(_KINDS), p=[0.4, 0.22, 0.14, 0.1, 0.14])
-    shape = _KINDS[kind](rng, side, mpp, centre)
+def draw_debris(rng: Generator, side: int, mpp: float, centre: Point, *, blots: bool = True) -> Floats:
+    """Return the optical density of one piece of debris around `centre`.
+
+    A classifier that learns smooth `blots` takes smooth nuclei for them, so it is shown none.
+    """
+    form = rng.choice(len(_FORMS), p=[0.4, 0.22, 0.14, 0.1, 0.14] if blots else [0.7, 0, 0.2, 0.1, 0])
+    shape = _FORMS[form](rng, side, mpp, centre)
     colour = STAIN_DENSITY * np.exp(rng.normal(0, 0.2, 3))
-    if kind > 0 and rng.random() < 0.65:  # only precipitate is always the colour of the stain
+    if form > 0 and rng.random() < 0.65:  # only precipitate is always the colour of the stain
         colour = np.exp(rng.normal(0.2, 0.12 if rng.random() < 0.7 else 0.8, 3))
     shape = blurred(shape, rng.uniform(0.1, 0.45) / mpp)
     return np.asarray(shape[..., None] * colour * rng.uniform(0.5, 1.6), np.float32)
@@ -73,4 +76,4 @@ def _shadow(rng: Generator, side: int, mpp: float, centre: Point) -> Floats:
     return blurred(shape, radius * rng.uniform(0.35, 0.6))
 
 
-_KINDS = (_precipitate, _flake, _fibre, _lettering, _shadow)
+_FORMS = (_precipitate, _flake, _fibre, _lettering, _shadow)

@@ -29,7 +29,7 @@ class Schedule:
     samples: int
     rate: float
     seed: int
-    stop_at: float = 1.0  # the share of the samples after which this call returns; a later call goes on
+    steepest: float | None = None  # a longer gradient is cut to this length
 
 
 @dataclass
@@ -60,7 +60,6 @@ def fit(
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(_groups(network), fused=True)
     first, steps = 0, max(1, schedule.samples // BATCH)
-    last = round(steps * schedule.stop_at)
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         network.load_state_dict(state["network"])
@@ -68,7 +67,7 @@ def fit(
         first = state["steps"]
 
     workers = min(12, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
-    batches = DataLoader(_Batches(sampler, schedule.seed), None, sampler=range(first, last), num_workers=workers)
+    batches = DataLoader(_Batches(sampler, schedule.seed), None, sampler=range(first, steps), num_workers=workers)
     saved_at, losses = time.monotonic(), []
     for step, batch in enumerate(batches, first):
         torch.manual_seed(schedule.seed * 1_000_003 + step)
@@ -77,9 +76,11 @@ def fit(
         loss = loss_of(network, [field.to(device) for field in batch])
         optimiser.zero_grad()
         torch.autograd.backward(loss)
+        if schedule.steepest:
+            nn.utils.clip_grad_norm_(network.parameters(), schedule.steepest)
         optimiser.step()
         losses.append(loss.item())
-        if time.monotonic() - saved_at > SAVE_EVERY_S or step + 1 == last:
+        if time.monotonic() - saved_at > SAVE_EVERY_S or step + 1 == steps:
             draft = checkpoint.with_suffix(".draft")
             torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}, draft)
             draft.replace(checkpoint)

@@ -9,17 +9,19 @@ from torch.nn import functional
 from leukodiff.learning.network.architectures import Classifier, Detector, ScaleEstimator
 
 WRONG_LABELS = 0.01  # a label that the network firmly disputes stops pulling, because public labels have errors
-SMOOTHING = 0.02
+SMOOTHING = 0.01
 _binary_loss = functional.binary_cross_entropy_with_logits
 
 
 def classifier_loss(network: Classifier, batch: Sequence[Tensor]) -> Tensor:
     pixels, possible, expected, masks, masks_known = batch
-    embedding, mask_logits = network.forward(pixels)
+    embedding, *outlines = network.forward(pixels)
     logits: Tensor = network.head(embedding)
-    kind_loss = -torch.log(((logits + expected).softmax(dim=1) * possible).sum(dim=1) + WRONG_LABELS).mean()
-    mask_loss = _binary_loss(mask_logits, functional.avg_pool2d(masks, 2), reduction="none").mean((2, 3))
-    return kind_loss - SMOOTHING * logits.log_softmax(dim=1).mean() + 4 * (mask_loss * masks_known).mean()
+    loss = -torch.log(((logits + expected).softmax(dim=1) * possible).sum(dim=1) + WRONG_LABELS).mean()
+    for mask_logits in outlines:
+        mask_loss = _binary_loss(mask_logits, functional.avg_pool2d(masks, 2), reduction="none").mean((2, 3))
+        loss = loss + 4 * (mask_loss * masks_known).mean()
+    return loss - SMOOTHING * logits.log_softmax(dim=1).mean()
 
 
 def detector_loss(network: Detector, batch: Sequence[Tensor]) -> Tensor:

@@ -1,24 +1,27 @@
-"""What a cell's label says about the network's finer classes."""
+"""The classes that a new model learns, and what a cell's label says about them."""
 
 from functools import cache
 
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES, Label, Mask
+from leukodiff.cells import Mask
+from leukodiff.classes import LEUKOCYTES, MODEL_CLASSES, Label
 from leukodiff.learning.labelled import NAMES
-from leukodiff.methods.network.kinds import KIND_NAMES, KINDS
 
-_SAME_AS = {
-    "band_neutrophil": ("band",),
-    Label.ABNORMAL_LYMPHOCYTE: ("reactive_lymphocyte", "blast"),
-}
+_WHOLLY_DIVIDED = (Label.NEUTROPHIL, Label.IMMATURE_GRANULOCYTE, Label.OTHER_LEUKOCYTE)  # among finer classes
+TRAINED_CLASSES = tuple(str(name) for name in MODEL_CLASSES if name not in _WHOLLY_DIVIDED)
 
 
 @cache
-def possible_kinds(name: str) -> Mask:
-    """Mark each kind that a cell labelled `name` may be: a "neutrophil" is a band or a segmented one."""
-    label = NAMES[name][0]
-    if name in _SAME_AS or name in KINDS:
-        return np.isin(KIND_NAMES, _SAME_AS.get(name, (name,)))
-    labels = LEUKOCYTES if label in (None, Label.OTHER_LEUKOCYTE) else (label,)
-    return np.array([own in labels for own, _ in KINDS.values()])
+def possible_classes(name: str, classes: tuple[str, ...] = TRAINED_CLASSES) -> Mask:
+    """Mark each of `classes` that a cell labelled `name` may be: a "neutrophil" is a band or a segmented one."""
+    if name in classes:
+        return np.isin(classes, name)
+    label, subtype = NAMES[name]
+    if subtype and subtype in classes:
+        return np.isin(classes, subtype)
+    # A class that the model lacks says only that the cell is a leukocyte.
+    for labels in ((label,), LEUKOCYTES):
+        if (possible := np.array([MODEL_CLASSES[own].label in labels for own in classes])).any():
+            break
+    return possible

@@ -9,7 +9,7 @@ import numpy as np
 
 from leukodiff.cells import Box, Floats, Label, Mask, Outline, Point, RgbArray
 from leukodiff.methods import masks
-from leukodiff.methods.fitted import Familiarity, Reals, give_verdict, traits_of, unpack
+from leukodiff.methods.fitted import Familiarity, Reals, evidence_of, traits_of, unpack
 from leukodiff.methods.masks import Grey
 from leukodiff.methods.mircic import detection, features, network
 from leukodiff.methods.mircic.correction import correct, correction_image, restain, stain_strength, to_grey
@@ -90,8 +90,10 @@ class Mircic(MircicSteps):
     def _read(self, crop: Crop) -> Reading:
         values = np.array(features.measure(crop.grey, crop.nucleus))
         outputs = self.outputs(values)
-        verdict = give_verdict(self.traits.labels, outputs, values, self.known, sure=network.is_sure(outputs))
-        return Reading(verdict, _outline(crop))
+        evidence = evidence_of(self.traits.labels, outputs, values, self.known)
+        # A network that answers with several classes, or with none, has met a cell unlike those that it learnt.
+        strangeness = evidence.strangeness if network.is_sure(outputs) else max(evidence.strangeness, 2)
+        return Reading(replace(evidence, strangeness=strangeness), _outline(crop))
 
 
 def _outline(crop: Crop) -> Outline | None:
@@ -106,7 +108,7 @@ def load(path: Path | None = None) -> Mircic:
     model = open_model("mircic", path)
     arrays = unpack(model)
     return Mircic(
-        traits=traits_of(model, MircicSteps.traits),
+        traits=traits_of(model, MircicSteps.traits, confident=0),
         published=model.manifest["published_thresholds"],
         layers=tuple(arrays[f"layer_{index}"] for index in range(len(network.HIDDEN) + 1)),
         known=Familiarity(arrays["centres"], arrays["whitenings"], arrays["owners"]),

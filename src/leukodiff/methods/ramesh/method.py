@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from leukodiff.cells import NORMAL_LEUKOCYTES, Label, Mask, Point, RgbArray
-from leukodiff.methods.fitted import Familiarity, give_verdict, traits_of, unpack
+from leukodiff.methods.fitted import Familiarity, evidence_of, traits_of, unpack
 from leukodiff.methods.masks import outline_of
 from leukodiff.methods.protocol import Reading, Traits
 from leukodiff.methods.ramesh import detection, features, segmentation
@@ -63,16 +63,15 @@ class Ramesh(RameshSteps):
         parts = self.segment(window)
         values = features.with_log_sizes(np.array(features.measure(window, parts)))
         [posteriors] = self.discriminant.posteriors(values[None])
-        sure = posteriors.max() >= SURE_POSTERIOR
-        verdict = give_verdict(self.traits.labels, posteriors, values, self.known, sure=sure)
-        return Reading(verdict, outline_of(parts.cell, parts.nucleus))
+        evidence = evidence_of(self.traits.labels, posteriors, values, self.known)
+        return Reading(evidence, outline_of(parts.cell, parts.nucleus))
 
 
 def load(path: Path | None = None) -> Ramesh:
     model = open_model("ramesh", path)
     arrays = unpack(model)
     return Ramesh(
-        traits=traits_of(model, RameshSteps.traits),
+        traits=traits_of(model, RameshSteps.traits, SURE_POSTERIOR),
         published=model.manifest["published_thresholds"],
         discriminant=Discriminant(arrays["axes"], arrays["means"], arrays["priors"], arrays["owners"]),
         known=Familiarity(arrays["centres"], arrays["whitenings"], arrays["owners"]),
