@@ -7,6 +7,7 @@ from leukodiff.classes import MODEL_CLASSES
 from leukodiff.errors import ModelError
 from leukodiff.model_folder import ModelFolder
 
+GENERATION = 2  # of the networks that this leukodiff trains: the 2 of leukodiff-2
 SCALE_ESTIMATOR, DETECTOR = "scale-estimator.onnx", "detector.onnx"
 _FORMAT_1_FILES = {
     SCALE_ESTIMATOR: "gauge.onnx",
@@ -27,7 +28,9 @@ class NetworkModel:
     def of(cls, folder: ModelFolder) -> "NetworkModel":
         manifest = _from_format_1(folder.manifest) if folder.manifest["format"] == 1 else folder.manifest
         if unknown := [name for name in manifest["classes"] if name not in MODEL_CLASSES]:
-            raise ModelError(f"{folder.path} has the class {unknown[0]}, which this leukodiff lacks. Upgrade leukodiff.")
+            raise ModelError(
+                f"{folder.path} has the class {unknown[0]}, which this leukodiff lacks. Upgrade leukodiff."
+            )
         return cls(folder, manifest)
 
     def read(self, name: str) -> bytes:

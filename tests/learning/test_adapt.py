@@ -10,7 +10,7 @@ from leukodiff.cells import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import InputError, ModelError
 from leukodiff.learning.adapt.adapting import adapt
-from leukodiff.learning.adapt.lessons import gather_lessons
+from leukodiff.learning.adapt.examples import gather_examples
 from leukodiff.learning.evaluate.matching import run_trial
 from leukodiff.learning.labelled import read_labelled
 from leukodiff.pipeline.options import CountOptions
@@ -53,14 +53,14 @@ def test_labels_that_contradict_each_other_give_no_model(tmp_path):
 
     class_folders(tmp_path / "taught", {Label.LYMPHOCYTE: 25, Label.NEUTROPHIL: 25}, named=carelessly)
     with pytest.raises(ModelError, match="No model was written"):
-        adapt(gather_lessons([tmp_path / "taught"], None)[0], tmp_path / "ours")
+        adapt(gather_examples([tmp_path / "taught"], None)[0], tmp_path / "ours")
     assert not (tmp_path / "ours").exists()
 
 
 def test_only_reviewed_cells_teach(tmp_path):
     write_specimen(tmp_path / "one", leukodiff.count(draw_smear(seed=1).pixels).specimen)
     append_decisions(tmp_path / "one", {1: (Label.BLAST, None), 3: (Label.OTHER_LEUKOCYTE, None)}, "A reviewer")
-    lessons, _ = gather_lessons([tmp_path], None)
-    assert [lesson.name for lesson in lessons] == ["blast", "other_leukocyte"]
+    examples, _ = gather_examples([tmp_path], None)
+    assert [example.name for example in examples] == ["blast", "other_leukocyte"]
     with pytest.raises(InputError, match="at least 20 labelled cells"):
-        adapt(lessons, tmp_path / "ours")
+        adapt(examples, tmp_path / "ours")

@@ -17,7 +17,9 @@ from leukodiff.decision.rules import Rules
 from leukodiff.evidence import Evidence
 
 LOUD = 0.3  # the suspicion from which a cell is shown as a possible blast equivalent
-SURE_SUBTYPE = 0.7  # of its label's probability: bands and reactive lymphocytes raise flags, so an even chance is not enough
+SURE_SUBTYPE = (
+    0.7  # of its label's probability: bands and reactive lymphocytes raise flags, so an even chance is not enough
+)
 FINDING = 0.35  # the probability from which a cell is referred as one of FINDINGS
 # Classes that a machine may not give, but must point out.
 FINDINGS = {
@@ -31,10 +33,14 @@ _IS_LEUKOCYTE, _IS_DEBRIS = np.isin(MACHINE_LABELS, LEUKOCYTES), np.isin(MACHINE
 
 def decide(cells: Sequence[Cell], rules: Rules) -> list[Cell]:
     """Return all of a specimen's cells with new verdicts. Those with no evidence from this model keep theirs."""
-    seen = {at: cell.evidence for at, cell in enumerate(cells) if cell.evidence and cell.evidence.classes == rules.classes}
+    seen = {
+        at: cell.evidence for at, cell in enumerate(cells) if cell.evidence and cell.evidence.classes == rules.classes
+    }
     decided = list(cells)
     if seen:
-        for at, verdict in zip(seen, _verdicts(list(seen.values()), [cells[at].exclusion for at in seen], rules), strict=True):
+        for at, verdict in zip(
+            seen, _verdicts(list(seen.values()), [cells[at].exclusion for at in seen], rules), strict=True
+        ):
             cell = replace(cells[at], verdict=verdict)
             decided[at] = cell if cell.reviewer else replace(cell, label=verdict.label, subtype=verdict.subtype)
     return decided
@@ -105,7 +111,9 @@ def _verdict(
         harmless = exclusion is Exclusion.OUTSIDE_AREA and {label, runner_up} <= _HARMLESS
         referral = None if harmless else Referral.DOUBTFUL
     subtype = MODEL_CLASSES[classes.names[finest]].subtype if sure else None
-    return Verdict(label, confidence, runner_up, subtype, referral, suspicion if classes.blast_equivalent.any() else None)
+    return Verdict(
+        label, confidence, runner_up, subtype, referral, suspicion if classes.blast_equivalent.any() else None
+    )
 
 
 def _finding(names: Sequence[str], shares: Shares) -> Referral | None:

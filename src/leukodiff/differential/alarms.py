@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from leukodiff.cells import LOUD_REFERRALS, Cell, Exclusion, Referral
 from leukodiff.classes import BLAST_EQUIVALENTS, LEUKOCYTES, CellClass
 from leukodiff.differential.lines import some
-from leukodiff.specimen import Flag, Severity, Specimen
+from leukodiff.specimen import Flag, Severity
 
 # The expected number of blast equivalents among the unreviewed cells: the least, and the least for each leukocyte.
 URGENT_FROM = 1.3, 0.005
@@ -16,8 +16,8 @@ WARNING_FROM = 0.5, 0.0
 ODD_LYMPHOCYTES_FROM = 3, 0.05
 
 
-def film_alarms(specimen: Specimen) -> Iterator[Flag]:
-    cells = [cell for cell in specimen.cells if cell.exclusion in (None, Exclusion.OUTSIDE_AREA, Exclusion.CUT_BY_EDGE)]
+def film_alarms(cells: Sequence[Cell]) -> Iterator[Flag]:
+    cells = [cell for cell in cells if cell.exclusion in (None, Exclusion.OUTSIDE_AREA, Exclusion.CUT_BY_EDGE)]
     leukocytes = sum(cell.label in LEUKOCYTES for cell in cells)
 
     def reaches(number: float, limit: tuple[float, float]) -> bool:
@@ -38,7 +38,9 @@ def film_alarms(specimen: Specimen) -> Iterator[Flag]:
         message = f"{some(len(odd), 'cell')} may be abnormal lymphocytes or plasma cells. Look through the lymphocytes."
         yield Flag("possible_abnormal_lymphocyte", Severity.WARNING, message)
     if clumps := [cell for cell in _referred(waiting, Referral.CLUMP) if cell.counted]:
-        message = f"{some(len(clumps), 'clump')} of cells could not be parted, so the count is short. Add them in review."
+        message = (
+            f"{some(len(clumps), 'clump')} of cells could not be parted, so the count is short. Add them in review."
+        )
         yield Flag("clumps", Severity.WARNING, message)
 
 
@@ -58,7 +60,9 @@ def _named(cell_class: CellClass, cells: Sequence[Cell], severity: Severity) -> 
             message += f"; {'' if unconfirmed == len(inside) else f'{unconfirmed:,} '}not confirmed by a reviewer"
         yield Flag(cell_class.value, severity, f"{message}.")
     if outside := len(own) - len(inside):
-        message = f"{some(outside, cell_class.noun)} outside the counting area or cut by its edge, and so not in the 100%."
+        message = (
+            f"{some(outside, cell_class.noun)} outside the counting area or cut by its edge, and so not in the 100%."
+        )
         yield Flag(f"{cell_class}_outside_area", severity, message)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from leukodiff.cells import Box, Label, Subtype
+from leukodiff.cells import Box
+from leukodiff.classes import BLAST_EQUIVALENTS, Label, Subtype
 from leukodiff.errors import InputError
 from leukodiff.spreadsheet import read_table
 
@@ -37,6 +38,10 @@ class LabelledCell:
     @property
     def subtype(self) -> Subtype | None:
         return NAMES[self.name][1]
+
+    @property
+    def is_blast_equivalent(self) -> bool:
+        return (self.subtype or self.label) in BLAST_EQUIVALENTS
 
 
 @dataclass(frozen=True)

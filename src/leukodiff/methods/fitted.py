@@ -81,4 +81,6 @@ def unpack(model: ModelFolder) -> dict[str, Any]:
 def traits_of(model: ModelFolder, unfitted: Traits, confident: float) -> Traits:
     labels = tuple(Label(name) for name in model.manifest["labels"])
     rules = Rules(tuple(map(str, labels)), confident=confident, sure_debris=confident)
-    return replace(unfitted, model_name=model.manifest["name"], model_checksum=model.checksum, labels=labels, rules=rules)
+    return replace(
+        unfitted, model_name=model.manifest["name"], model_checksum=model.checksum, labels=labels, rules=rules
+    )

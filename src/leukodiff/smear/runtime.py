@@ -20,6 +20,8 @@ class Network:
     """A network from a batch of RGB pictures to some arrays. Each call uses one core; threads may share it."""
 
     def __init__(self, onnx: bytes) -> None:
+        # Whole-number products take their scale from all of a batch, so one picture would sway another's answer.
+        self._one_by_one = b"DynamicQuantizeLinear" in onnx
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
@@ -30,7 +32,7 @@ class Network:
 
     def __call__(self, pictures: Sequence[RgbArray] | RgbArray) -> list[Floats]:
         """Return each output for all `pictures`, of which there is at least one, all of one size."""
-        step = max(1, 3 * PIXELS_A_RUN // pictures[0].size)
+        step = 1 if self._one_by_one else max(1, 3 * PIXELS_A_RUN // pictures[0].size)
         runs = [
             self._session.run(None, {"pixels": np.ascontiguousarray(pictures[start : start + step])})
             for start in range(0, len(pictures), step)

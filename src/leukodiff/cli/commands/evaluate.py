@@ -24,11 +24,12 @@ def command(
     from dataclasses import asdict
 
     from leukodiff.errors import InputError
+    from leukodiff.learning.evaluate import films
     from leukodiff.learning.evaluate.matching import are_crops, run_altered, run_trial
     from leukodiff.learning.evaluate.scores import labels_unchanged, score
-    from leukodiff.learning.evaluate.text import tables
+    from leukodiff.learning.evaluate.text import film_tables, tables
     from leukodiff.learning.labelled import read_labelled
-    from leukodiff.methods.registry import check_method
+    from leukodiff.methods.registry import check_method, load_method
     from leukodiff.pipeline.options import CountOptions
 
     check_method(method)
@@ -42,15 +43,29 @@ def command(
         trial = plain = run_trial(pictures, options)
         if resize != 1 or to_mpp or turn:
             trial = run_altered(pictures, options, zoom=resize, mpp=to_mpp, turns=turn)
-        scores = score(trial.matches, crops=options.crops)
+        rules = load_method(method, model).traits.rules
+        cells = films.alone(trial.matches, rules)
+        scores = score(cells, crops=options.crops)
         if trial is not plain:
-            scores.shares["labels unchanged"] = labels_unchanged(plain.matches, trial.matches)
+            scores.shares["labels unchanged"] = labels_unchanged(films.alone(plain.matches, rules), cells)
+        real = films.real_films(trial.matches)
+        specimens = real or films.drawn_films(trial.matches, rules)
+        together = score([match for film in specimens for match in film], crops=True, outlines=False)
+        together.shares.update(films.alarm_scores(specimens))
         for skipped in trial.skipped:
             typer.echo(f"Not counted, so its cells are missed: {skipped.name}: {skipped.cause}", err=True)
-        name, flags = pictures[0].dataset, sorted(set(trial.flags))
-        figures[str(folder)] = {**asdict(scores), "flags": flags}
+        flags = {group: codes for group, codes in trial.flags.items() if group}
+        figures[str(folder)] = {
+            **asdict(scores),
+            "differential_error": together.differential_error,
+            "flags": sorted({code for codes in trial.flags.values() for code in codes}),
+            "films": {"drawn": not real, "count": len(specimens), **asdict(together), "flags": flags},
+        }
         if not as_json:
-            title = f"{name}: {len(pictures)} {'crops' if options.crops else 'fields'}"
-            typer.echo("\n".join(tables(title + (f", flagged {', '.join(flags)}" if flags else ""), scores)))
+            title = f"{pictures[0].dataset}: {len(pictures)} {'crops' if options.crops else 'fields'}, each cell judged alone"
+            typer.echo("\n".join(tables(title, scores)))
+            mix = ", ".join(f"{share} {label.plural}" for label, share in films.ORDINARY_MIX.items())
+            title = f"As {len(specimens)} real specimens" if real else f"As {len(specimens)} films drawn from {mix}"
+            typer.echo("\n".join(film_tables(title, together, flags) if specimens else []))
     if as_json:
         typer.echo(json.dumps(figures, indent=1))

@@ -12,12 +12,17 @@ def command(
     method: Annotated[str, typer.Option(help="network, mircic or ramesh.")] = "network",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     skip: Annotated[list[str] | None, typer.Option(help="Leave out a class of one set, as SET:CLASS.")] = None,
-    cells: Annotated[int, typer.Option(min=1, help="Samples that the classifier sees.")] = 450_000,
-    fields: Annotated[int, typer.Option(min=1, help="Samples that the finder sees.")] = 400_000,
-    patches: Annotated[int, typer.Option(min=1, help="Samples that the scale gauge sees.")] = 400_000,
+    cells: Annotated[int, typer.Option(min=1, help="Samples that the small classifier sees.")] = 200_000,
+    large_cells: Annotated[
+        int, typer.Option(min=0, help="Samples that the large one sees. 0 leaves it out.")
+    ] = 320_000,
+    fields: Annotated[int, typer.Option(min=1, help="Samples that the detector sees.")] = 240_000,
+    patches: Annotated[
+        int, typer.Option(min=0, help="Samples that the scale estimator sees. 0 keeps the shipped one.")
+    ] = 0,
     transplant: Annotated[bool, typer.Option(help="Move cells into other sets' backgrounds and stains.")] = True,
     discount: Annotated[float, typer.Option(min=0, max=0.99, help="Discount each set's own mix of classes.")] = 0.85,
-    pretrained: Annotated[bool, typer.Option(help="Start from ImageNet weights, which are downloaded.")] = True,
+    pretrained: Annotated[bool, typer.Option(help="Start from public weights, which are downloaded.")] = True,
     work: Annotated[Path | None, typer.Option(help="Where to keep checkpoints. By default OUT.work.")] = None,
     published_thresholds: Annotated[bool, typer.Option(help="Use a paper's own fixed thresholds.")] = False,
 ) -> None:
@@ -33,12 +38,12 @@ def command(
     if method == "network":
         try:
             from leukodiff.learning.network.cell_samples import Recipe
-            from leukodiff.learning.network.training import Plan, train_network
+            from leukodiff.learning.network.training import Plan, Training
         except ModuleNotFoundError as error:
             raise InputError(f"Training the network needs {error.name}. Install leukodiff's `train` extra.") from error
-        plan = Plan(cells, fields, patches, seed, Recipe(transplant, discount), pretrained)
+        plan = Plan(cells, large_cells, fields, patches, seed, Recipe(transplant, discount), pretrained)
         work = work or out.resolve().with_name(f"{out.resolve().name}.work")
-        train_network(pictures, out, work, plan, lambda line: typer.echo(line, err=True))
+        Training(pictures, work, plan, lambda line: typer.echo(line, err=True)).write(out)
     else:
         from leukodiff.learning.papers import train_mircic, train_ramesh
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from leukodiff.cells import Box, Cell, Point
+from leukodiff.differential.result import summarise
 from leukodiff.errors import InputError
 from leukodiff.images.inputs import open_image
 from leukodiff.learning.labelled import LabelledCell, LabelledPicture
@@ -30,7 +31,7 @@ class Match:
 class Trial:
     matches: list[Match] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)  # pictures and specimens that `count` refused
-    flags: list[str] = field(default_factory=list)
+    flags: dict[str, list[str]] = field(default_factory=dict)  # the codes of each group
 
 
 def are_crops(pictures: Sequence[LabelledPicture]) -> bool:
@@ -46,7 +47,7 @@ def are_crops(pictures: Sequence[LabelledPicture]) -> bool:
 
 
 def run_trial(pictures: Sequence[LabelledPicture], options: CountOptions) -> Trial:
-    """Each group is one specimen, and the pictures without a group are another."""
+    """Each group is one specimen. The pictures without a group are counted together, so `films` judges them anew."""
     groups = defaultdict(list)
     for picture in pictures:
         groups[picture.dataset, picture.group].append(picture)
@@ -60,7 +61,7 @@ def run_trial(pictures: Sequence[LabelledPicture], options: CountOptions) -> Tri
             trial.skipped.append(Skipped(group or dataset, str(error)))
         else:
             trial.skipped += specimen.skipped
-            trial.flags += [flag.code for flag in specimen.flags]
+            trial.flags[group] = [flag.code for flag in summarise(specimen).flags]
             sources = {source.path: source for source in specimen.sources}
             for cell in specimen.cells:
                 found[specimen.sources[cell.source].path].append(cell)

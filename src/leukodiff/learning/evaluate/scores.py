@@ -20,6 +20,7 @@ from leukodiff.cells import (
     Polygon,
     Subtype,
 )
+from leukodiff.classes import BLAST_EQUIVALENTS
 from leukodiff.differential.intervals import exact_interval
 from leukodiff.images.inputs import open_image
 from leukodiff.learning.evaluate.matching import Match
@@ -60,6 +61,7 @@ class Scores:
     confusion: dict[str, dict[str, int]]  # truth, then answer
     error_by_referral: dict[int, Share]  # among the rest, when this percentage, the least confident, is referred
     dice: dict[str, float]
+    calibration_error: float | None  # between confidence and accuracy, in percentage points, over ten bins
     differential_error: dict[str, float]  # the worst class of each group, in percentage points
 
 
@@ -90,13 +92,17 @@ def is_referred(cell: Cell | None) -> bool:
     return cell is not None and cell.awaiting_review
 
 
-def score(matches: Sequence[Match], *, crops: bool) -> Scores:
-    labelled = [
+def _answers(matches: Sequence[Match]) -> list[_Answer]:
+    return [
         _Answer(m.truth.label, m.truth.subtype, m.found, m.picture.group) for m in matches if m.truth and m.truth.label
     ]
+
+
+def score(matches: Sequence[Match], *, crops: bool, outlines: bool = True) -> Scores:
+    labelled = _answers(matches)
     answers = [answer for answer in labelled if answer.truth not in REVIEWER_ONLY]
     normal = [answer for answer in answers if answer.truth in NORMAL_LEUKOCYTES]
-    alarming = [a for a in answers if a.truth is Label.BLAST or a.subtype is Subtype.PROMYELOCYTE]
+    alarming = [a for a in answers if (a.subtype or a.truth) in BLAST_EQUIVALENTS]
     shares = {
         **({} if crops else _finding(matches)),
         "right, all classes": Share.of(a.right for a in answers),
@@ -122,7 +128,8 @@ def score(matches: Sequence[Match], *, crops: bool) -> Scores:
         },
         {str(label): dict(Counter(str(a.said) for a in answers if a.truth is label)) for label in labels},
         _error_by_referral(answers),
-        _dice(matches),
+        _dice(matches) if outlines else {},
+        _calibration_error(answers),
         _differential_errors(answers),
     )
 
@@ -152,6 +159,15 @@ def _error_by_referral(answers: Sequence[_Answer]) -> dict[int, Share]:
     return {
         rate: Share.of(not a.right for a in ranked[len(ranked) * rate // 100 :]) for rate in REFERRAL_RATES if ranked
     }
+
+
+def _calibration_error(answers: Sequence[_Answer]) -> float | None:
+    said = [(a.cell.verdict.confidence, a.right) for a in answers if a.cell and a.cell.verdict]
+    if not said:
+        return None
+    confidence, right = np.array(said).T
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)
+    return float(100 * np.abs(gaps).sum() / len(said))
 
 
 def _differential_errors(answers: Sequence[_Answer]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Scores as Markdown, which reads well in a terminal and in a validation record alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from leukodiff.learning.evaluate.scores import MISSED, Scores
 
@@ -17,6 +17,8 @@ def tables(name: str, scores: Scores) -> Iterator[str]:
     summary: list[tuple[str, object]] = list(scores.shares.items())
     if scores.mean_recall is not None:
         summary.append(("mean recall", f"{scores.mean_recall:.1f}%"))
+    if scores.calibration_error is not None:
+        summary.append(("calibration error", f"{scores.calibration_error:.1f} points"))
     summary += [(f"{part} Dice", f"{dice:.3f}") for part, dice in scores.dice.items()]
     yield markdown(name, ["Measure", "Result (95% interval; cells)"], summary or [("leukocytes found", 0)])
     if not scores.recall:
@@ -33,6 +35,12 @@ def tables(name: str, scores: Scores) -> Iterator[str]:
     )
     rates = [(f"{rate}%", errors) for rate, errors in scores.error_by_referral.items()]
     yield markdown("Error against referral", ["Least confident referred", "Wrong among the rest"], rates)
-    if scores.differential_error:
-        groups = [(group, f"{error:.1f}") for group, error in scores.differential_error.items()]
-        yield markdown("Unreviewed differential", ["Group", "Worst class, points off"], groups)
+
+
+def film_tables(title: str, scores: Scores, flags: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """`flags` holds the codes of each group."""
+    yield markdown(title, ["Measure", "Result (95% interval; cells or films)"], scores.shares.items())
+    if groups := [
+        (group, f"{error:.1f}", ", ".join(flags.get(group, ()))) for group, error in scores.differential_error.items()
+    ]:
+        yield markdown("Unreviewed differential", ["Group", "Worst class, points off", "Flags"], groups)

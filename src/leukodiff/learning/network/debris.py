@@ -5,8 +5,8 @@ import numpy as np
 from numpy.random import Generator
 
 from leukodiff.cells import Floats, Point
-from leukodiff.learning.network.colour_masks import disc
 from leukodiff.learning.network.augmentation import blurred, clouds
+from leukodiff.learning.network.colour_masks import disc
 
 STAIN_DENSITY = np.array([1.0, 1.5, 0.6], np.float32)
 

@@ -1,7 +1,9 @@
 """From a trained PyTorch network to the ONNX file that is shipped."""
 
 import io
+import tempfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,7 +13,9 @@ from torch import nn
 LARGE = 10_000  # weights; the small early layers, where rounding matters most, stay exact
 
 
-def to_onnx(network: nn.Module, side_px: int, outputs: list[str], *, any_size: bool = False) -> bytes:
+def to_onnx(
+    network: nn.Module, side_px: int, outputs: list[str], *, any_size: bool = False, int8: bool = False
+) -> bytes:
     free = {0: "batch", 1: "rows", 2: "columns"} if any_size else {0: "batch"}
     file = io.BytesIO()
     with warnings.catch_warnings():
@@ -28,9 +32,22 @@ def to_onnx(network: nn.Module, side_px: int, outputs: list[str], *, any_size: b
             dynamo=False,
         )
     model = onnx.load_from_string(file.getvalue())
+    model = _quantised(model) if int8 else model
     _store_in_half_precision(model.graph)
     onnx.checker.check_model(model)
     return bytes(model.SerializeToString())
+
+
+def _quantised(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Do a transformer's large products in whole numbers, which quarters the file and is about twice as quick."""
+    from leukodiff.smear import runtime  # noqa: F401, I001 (it must be the first to import onnxruntime)
+    from onnxruntime.quantization import quantize_dynamic
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.onnx"
+        # Seven bits for the weights, because processors without VNNI overflow with eight.
+        quantize_dynamic(model, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+        return onnx.load(path)
 
 
 def _store_in_half_precision(graph: onnx.GraphProto) -> None:

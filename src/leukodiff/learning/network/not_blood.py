@@ -10,8 +10,8 @@ from sklearn.datasets import load_sample_images
 
 from leukodiff.cells import Floats, Point, RgbArray
 from leukodiff.learning.network import augmentation
-from leukodiff.learning.network.debris import draw_debris
 from leukodiff.learning.network.augmentation import blurred, clouds
+from leukodiff.learning.network.debris import draw_debris
 
 # These come inside scikit-image's wheel. Its cat and coffee pictures are left out, to test with.
 PHOTOGRAPHS = (

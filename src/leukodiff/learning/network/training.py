@@ -18,6 +18,7 @@ from leukodiff.learning.network.architectures import (
     ScaleEstimator,
     SmallClassifier,
 )
+from leukodiff.learning.network.calibration import Trained, calibrate, known_stains
 from leukodiff.learning.network.cell_samples import WINDOW_PX, WINDOW_UM, CellSampler, Recipe
 from leukodiff.learning.network.export import to_onnx
 from leukodiff.learning.network.field_samples import DETECTION_MPP, FieldSampler
@@ -28,8 +29,12 @@ from leukodiff.learning.network.scale_samples import ScaleSampler
 from leukodiff.learning.network.scenes import Scene
 from leukodiff.learning.network.targets import TRAINED_CLASSES
 from leukodiff.model_folder import check_free, open_model, write_model
+from leukodiff.network_model import DETECTOR, GENERATION, SCALE_ESTIMATOR, NetworkModel
 from leukodiff.smear import scale
 from leukodiff.smear.runtime import Network
+
+ENSEMBLE_WEIGHTS = {"small": 0.4, "large": 0.6}
+DETECTION_THRESHOLD = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Training:
     @cached_property
     def scale_estimator(self) -> bytes:
         if not self.plan.patches:
-            return scale.estimator_file(open_model("network"))
+            return NetworkModel.of(open_model("network")).read(SCALE_ESTIMATOR)
         scenes = prepare(self.pictures, self.work, self.plan.seed, self.say, None)
         network = self._fit(
             "scale-estimator",
@@ -84,6 +89,46 @@ class Training:
         mined = false_detections(Network(self.detector), train, self.plan.fields // 20, self.plan.seed)
         self.say(f"Mined {len(mined):,} false detections")
         return CellSampler(train, self.plan.recipe, mined)
+
+    def write(self, out: Path) -> None:
+        """Run every stage that has not yet ended, and write the model."""
+        check_free(out)
+        self.work.mkdir(parents=True, exist_ok=True)
+        files = {SCALE_ESTIMATOR: self.scale_estimator, DETECTOR: self.detector}
+        networks = {"small": self.small_classifier()} | (
+            {"large": self.large_classifier()} if self.plan.large_cells else {}
+        )
+        self.say("Calibrating")
+        trained = []
+        for name, network in networks.items():
+            large = isinstance(network, LargeClassifier)
+            onnx = to_onnx(network, WINDOW_PX, ["embedding"] if large else ["embedding", "masks"], int8=large)
+            weights, bias = (values.detach().numpy() for values in network.head.parameters())
+            trained.append(Trained(Network(onnx), weights.T.copy(), bias, ENSEMBLE_WEIGHTS[name]))
+            files[f"{name}.onnx"] = onnx
+        ensemble, calibration = calibrate(trained, self.sampler, split(self.scenes, "val"), self.plan.seed)
+        classifiers = dict(zip(networks, ensemble.classifiers, strict=True))
+        files |= {f"{name}-head.npz": classifier.head.to_bytes() for name, classifier in classifiers.items()}
+
+        train = split(self.scenes, "train")
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for scene in train:
+            counts[scene.dataset][scene.name or "whole field"] += 1
+        backbones = [network.backbone_name for network in networks.values()]
+        manifest = {
+            "name": out.resolve().name,
+            "generation": GENERATION,
+            "classes": TRAINED_CLASSES,
+            "window": {"window_um": WINDOW_UM, "window_px": WINDOW_PX},
+            "detector": {"mpp": DETECTION_MPP, "threshold": DETECTION_THRESHOLD},
+            "classifiers": {
+                name: {"weight": one.weight, "furthest": one.furthest} for name, one in classifiers.items()
+            },
+            **calibration,
+            "training": {"backbones": backbones, **asdict(self.plan), "data": counts},
+            "stains": known_stains(train),
+        }
+        write_model(out, "network", manifest, files)
 
     def small_classifier(self) -> Classifier:
         return self._fit_classifier("small", SmallClassifier, Schedule(self.plan.cells, 1e-3, self.plan.seed))

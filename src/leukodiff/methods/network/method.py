@@ -15,7 +15,7 @@ from leukodiff.methods.network.head import Head
 from leukodiff.methods.network.outlines import outline_of
 from leukodiff.methods.protocol import Reading, Traits
 from leukodiff.model_folder import open_model
-from leukodiff.network_model import DETECTOR, NetworkModel
+from leukodiff.network_model import DETECTOR, GENERATION, NetworkModel
 from leukodiff.smear.runtime import Network, softmax
 
 
@@ -44,7 +44,7 @@ class NetworkMethod:
             **manifest["window"],
             rules=Rules(classes, tuple(training_mix), **manifest["rules"]),
             known_stains=tuple(map(tuple, manifest["stains"])),
-            outdated=model is not None and manifest["generation"] == 1,
+            outdated=model is not None and manifest["generation"] < GENERATION,
         )
 
     def for_specimen(self, fields: Sequence[RgbArray], *, centred: bool) -> Self:

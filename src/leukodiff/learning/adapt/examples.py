@@ -14,39 +14,39 @@ from leukodiff.store import find_specimens, read_specimen
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Example:
     pixels: RgbArray  # evenly lit, at `quality.MEASURING_MPP`
     name: str  # a key of `labelled.NAMES`
     specimen: str
 
 
-def gather_lessons(folders: Sequence[Path], model: Path | None) -> tuple[list[Lesson], list[Skipped]]:
-    lessons, pictures = [], []
+def gather_examples(folders: Sequence[Path], model: Path | None) -> tuple[list[Example], list[Skipped]]:
+    examples, pictures = [], []
     for folder in dict.fromkeys(folders):
         specimens = find_specimens(folder) if folder.is_dir() else []
-        lessons += [lesson for specimen in specimens for lesson in _reviewed(specimen)]
+        examples += [example for specimen in specimens for example in _reviewed(specimen)]
         if not specimens:
             pictures += read_labelled(folder, ("train", "val"))
-    from_pictures, skipped = lessons_from(pictures, model) if pictures else ([], [])
-    return lessons + from_pictures, skipped
+    from_pictures, skipped = examples_from(pictures, model) if pictures else ([], [])
+    return examples + from_pictures, skipped
 
 
-def lessons_from(pictures: Sequence[LabelledPicture], model: Path | None) -> tuple[list[Lesson], list[Skipped]]:
+def examples_from(pictures: Sequence[LabelledPicture], model: Path | None) -> tuple[list[Example], list[Skipped]]:
     """Count the pictures, so that each cell is scaled and centred as it will be in use."""
     trial = run_trial(pictures, CountOptions(model=model, crops=are_crops(pictures)))
-    lessons = [
-        Lesson(even_picture(match.found, match.source), match.truth.name, match.picture.group)
+    examples = [
+        Example(even_picture(match.found, match.source), match.truth.name, match.picture.group)
         for match in trial.matches
         if match.truth and match.found and match.source
     ]
-    return lessons, trial.skipped
+    return examples, trial.skipped
 
 
-def _reviewed(folder: Path) -> list[Lesson]:
+def _reviewed(folder: Path) -> list[Example]:
     """Only cells that a person decided: learning from the machine's own answers would harden its errors."""
     specimen = read_specimen(folder)
     return [
-        Lesson(even_picture(cell, specimen.sources[cell.source]), cell.subtype or cell.label, str(folder))
+        Example(even_picture(cell, specimen.sources[cell.source]), cell.subtype or cell.label, str(folder))
         for cell in specimen.cells
         if cell.reviewer and cell.exclusion in (None, Exclusion.OUTSIDE_AREA)
     ]
