@@ -9,9 +9,10 @@ from leukodiff.learning.labelled import read_for_training
 from leukodiff.learning.network import views
 from leukodiff.learning.network.cell_samples import CellSampler, Recipe
 from leukodiff.learning.network.scenes import drawn_scenes
-from leukodiff.learning.network.targets import possible_kinds
-from leukodiff.methods.network.kinds import BLAST, KIND_NAMES
+from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
 from leukodiff.methods.registry import load_method
+
+BLAST = TRAINED_CLASSES.index("blast")
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +30,10 @@ def test_a_turned_view_keeps_points_on_their_pixels(scenes, seed):
     assert view.place([scene.centre])[0] == pytest.approx(to, abs=1e-3)
 
 
-def test_a_coarse_label_allows_each_of_its_kinds():
-    assert np.array(KIND_NAMES)[possible_kinds("neutrophil")].tolist() == ["segmented_neutrophil", "band"]
-    assert possible_kinds("leukocyte")[BLAST]
-    assert not possible_kinds("leukocyte")[KIND_NAMES.index("smudge")]
+def test_a_coarse_label_allows_each_of_its_classes():
+    assert np.array(TRAINED_CLASSES)[possible_classes("neutrophil")].tolist() == ["band", "segmented_neutrophil"]
+    assert possible_classes("leukocyte")[BLAST]
+    assert not possible_classes("leukocyte")[TRAINED_CLASSES.index("smudge")]
 
 
 def test_a_laboratory_without_blasts_is_little_evidence_against_them(scenes):
@@ -44,25 +45,25 @@ def test_a_laboratory_without_blasts_is_little_evidence_against_them(scenes):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")  # PyTorch's and timm's own
 def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
-    pytest.importorskip("timm")
+    pytest.importorskip("torch")
     from leukodiff.learning.network import loop
-    from leukodiff.learning.network.training import Plan, train_network
+    from leukodiff.learning.network.training import Plan, Training
 
     pictures = read_for_training([class_folders(tmp_path / "set", {Label.NEUTROPHIL: 14, Label.LYMPHOCYTE: 14})])
-    plan = Plan(cells=144, fields=96, patches=96, pretrained=False)
+    plan = Plan(cells=96, large_cells=32, fields=64, patches=64, pretrained=False)
     monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
-    train_network(pictures, tmp_path / "a" / "model", tmp_path / "a-work", plan, print)
+    Training(pictures, tmp_path / "a-work", plan, print).write(tmp_path / "a" / "model")
 
     def stop_midway(line):
-        if line.startswith("classifier: 48 "):
+        if line.startswith("small-classifier: 32 "):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train_network(pictures, tmp_path / "b" / "model", tmp_path / "b-work", plan, stop_midway)
+        Training(pictures, tmp_path / "b-work", plan, stop_midway).write(tmp_path / "b" / "model")
     assert not (tmp_path / "b" / "model").exists()
     said = []
-    train_network(pictures, tmp_path / "b" / "model", tmp_path / "b-work", plan, said.append)
-    assert [line.split()[1] for line in said if line.startswith("classifier")] == ["96", "144"]
-    whole, resumed = (load_method("network", tmp_path / run / "model").folder.manifest for run in "ab")
-    assert whole["files"]["classifier.onnx"] == resumed["files"]["classifier.onnx"]
-    assert whole["thresholds"] == resumed["thresholds"]
+    Training(pictures, tmp_path / "b-work", plan, said.append).write(tmp_path / "b" / "model")
+    assert [line.split()[1] for line in said if line.startswith("small")] == ["64", "96"]
+    whole, resumed = (load_method("network", tmp_path / run / "model").model.manifest for run in "ab")
+    assert whole == resumed
+    assert list(whole["classifiers"]) == ["small", "large"]

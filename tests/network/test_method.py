@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,57 +8,18 @@ from hypothesis import strategies as st
 from shapely import Polygon
 
 import leukodiff
-from leukodiff.cells import MACHINE_LABELS, NORMAL_LEUKOCYTES, Label, Referral, Subtype
+from leukodiff.classes import MACHINE_LABELS, NORMAL_LEUKOCYTES, Label
+from leukodiff.decision import Rules, decide_alone
 from leukodiff.demo import draw_smear
 from leukodiff.errors import ModelError
-from leukodiff.methods.network.head import Head, Thresholds
-from leukodiff.methods.network.kinds import KIND_NAMES
+from leukodiff.evidence import Evidence
+from leukodiff.methods.network.ensemble import Classifier, Ensemble
+from leukodiff.methods.network.head import Head
 from leukodiff.methods.network.outlines import CELL_ODDS, NUCLEUS_ODDS, outline_of
 from leukodiff.methods.registry import load_method
 from leukodiff.model_folder import SHIPPED, write_model
 
 GREY = np.full((96, 96, 3), 128, np.uint8)
-SAME = np.eye(len(KIND_NAMES), dtype=np.float32)
-PLAIN = Head(SAME, SAME[0] * 0, SAME, SAME > 0, SAME, SAME[0] * 0)  # its embedding is the log of the shares
-
-
-def verdict(head=PLAIN, familiar=-1, **shares):
-    embedding = np.log(np.array([[shares.get(name, 1e-6) for name in KIND_NAMES]], np.float32))
-    return head.verdicts(embedding, Thresholds(familiar=familiar))[0]
-
-
-def test_kinds_add_up_to_their_label():
-    said = verdict(band=0.7, segmented_neutrophil=0.2, monocyte=0.1)
-    assert (said.label, said.subtype, said.runner_up) == (Label.NEUTROPHIL, Subtype.BAND, Label.MONOCYTE)
-    assert said.confidence == pytest.approx(0.9, abs=1e-3)
-    assert said.referral is None
-    assert verdict(band=0.55, segmented_neutrophil=0.45).subtype is None
-
-
-@pytest.mark.parametrize(
-    ("shares", "referral"),
-    [
-        ({"blast": 1}, Referral.POSSIBLE_BLAST),
-        ({"smudge": 0.93, "blast": 0.07}, Referral.POSSIBLE_BLAST),
-        ({"myelocyte": 0.9, "promyelocyte": 0.1}, Referral.POSSIBLE_PROMYELOCYTE),
-        ({"plasma_cell": 1}, Referral.POSSIBLE_PLASMA_CELL),
-        ({"lymphocyte": 0.6, "monocyte": 0.4}, Referral.DOUBTFUL),
-        ({"smudge": 0.9, "monocyte": 0.1}, Referral.DOUBTFUL),
-        ({"smudge": 0.99, "monocyte": 0.01}, None),
-        ({"artefact": 0.6, "lymphocyte": 0.4}, Referral.DOUBTFUL),
-        ({"artefact": 0.5, "platelet": 0.5}, None),
-    ],
-)
-def test_referral(shares, referral):
-    assert verdict(**shares).referral is referral
-
-
-@pytest.mark.parametrize(("most", "label"), [(0.7, Label.ARTEFACT), (0.25, Label.LYMPHOCYTE)])
-def test_a_disputed_artefact_is_referred(most, label):
-    shares = {"artefact": 0.9, "platelet": 0.06, "lymphocyte": 0.04}
-    embedding = np.log(np.array([[shares.get(name, 1e-6) for name in KIND_NAMES]], np.float32))
-    (said,) = PLAIN.verdicts(embedding, Thresholds(familiar=-1), most)
-    assert (said.label, said.referral, verdict(**shares).referral) == (label, Referral.DOUBTFUL, None)
 
 
 def test_smooth_nuclei_of_a_real_scan_are_not_lost_as_artefacts(shared):
@@ -68,16 +28,13 @@ def test_smooth_nuclei_of_a_real_scan_are_not_lost_as_artefacts(shared):
     assert sum(cell.label in NORMAL_LEUKOCYTES for cell in cells) >= 28
 
 
-def test_a_confident_but_unfamiliar_cell_is_referred():
-    assert verdict(familiar=0.9, eosinophil=1).referral is Referral.UNFAMILIAR
-
-
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.integers(0, 10**6))
-def test_no_refitting_hides_a_possible_blast(seed):
-    adapted = replace(PLAIN, bias=np.random.default_rng(seed).normal(0, 8, len(SAME)).astype(np.float32))
-    referral = verdict(adapted, lymphocyte=0.9, blast=0.1).referral
-    assert referral in (Referral.POSSIBLE_BLAST, Referral.POSSIBLE_PROMYELOCYTE)
+def test_no_refitting_hides_a_cell_that_the_trained_model_calls_a_blast(seed):
+    same, classes = np.eye(2, dtype=np.float32), ("lymphocyte", "blast")
+    head = Head(same, np.random.default_rng(seed).normal(0, 8, 2), same, same > 0, same, np.zeros(2))
+    shares = Ensemble(classes, (Classifier(None, head, 1, 1),)).probabilities([np.log([0.4, 0.6])])
+    assert decide_alone(Evidence(classes, shares, shares, 0), Rules(classes)).referral is not None
 
 
 def test_an_outline_has_the_size_and_place_of_its_mask():

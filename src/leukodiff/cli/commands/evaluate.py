@@ -62,7 +62,8 @@ def command(
             "films": {"drawn": not real, "count": len(specimens), **asdict(together), "flags": flags},
         }
         if not as_json:
-            title = f"{pictures[0].dataset}: {len(pictures)} {'crops' if options.crops else 'fields'}, each cell judged alone"
+            form = "crops" if options.crops else "fields"
+            title = f"{pictures[0].dataset}: {len(pictures)} {form}, each cell judged alone"
             typer.echo("\n".join(tables(title, scores)))
             mix = ", ".join(f"{share} {label.plural}" for label, share in films.ORDINARY_MIX.items())
             title = f"As {len(specimens)} real specimens" if real else f"As {len(specimens)} films drawn from {mix}"

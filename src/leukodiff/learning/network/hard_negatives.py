@@ -19,7 +19,7 @@ SIDE = 96
 
 
 def false_detections(detector: Network, scenes: Sequence[Scene], looks: int, seed: int) -> list[Scene]:
-    """Return scenes centred on them. Each look is at a random place, in a random stain and at a somewhat wrong scale."""
+    """Return scenes centred on them. Each look is at a random place, in a random stain and at a rough scale."""
     rng = np.random.default_rng(seed)
     # Only whole fields, and crops with no other stained thing in them, are sure to have all their cells labelled.
     fields = views.Pool([scene for scene in scenes if not scene.name], by_class=False)

@@ -79,7 +79,7 @@ class ScaleSampler:
 
 
 def _framed(pixels: RgbArray, rng: Generator, half_px: float) -> RgbArray:
-    """Add what the scale estimator meets in raw pictures: uneven light, no colour, an eyepiece's rim, the picture's end."""
+    """Add what raw pictures have: uneven light, no colour, an eyepiece's rim, the picture's end."""
     light = pixels * np.exp(0.04 * augmentation.clouds(rng, PATCH_PX, 1))[..., None] * np.exp(-rng.uniform(0, 0.5, 3))
     if rng.random() < 0.07:
         light[:] = light.mean(axis=2, keepdims=True)

@@ -1,4 +1,4 @@
-"""A model's classifiers, asked in turn: the small one about every cell, and the large one about all but the plainest."""
+"""A model's classifiers. The small one is asked about every cell, and the large one about all but the plainest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
