@@ -1,4 +1,4 @@
-"""tests/store/format1/adapted-model was written by the first release's `adapt`, from drawn cells. Never regenerate it."""
+"""The first release's `adapt` wrote this model, from drawn cells. Never regenerate it."""
 
 from pathlib import Path
 

@@ -1,0 +1,3 @@
+"""Goes once its caller uses `decide`."""
+
+judge_company = list
