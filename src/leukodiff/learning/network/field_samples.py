@@ -27,7 +27,8 @@ class FieldSample(NamedTuple):
 
 
 class FieldSampler:
-    def __init__(self, scenes: Sequence[Scene]) -> None:
+    def __init__(self, scenes: Sequence[Scene], false_detections: Sequence[Scene] = ()) -> None:
+        self.false_detections = views.Pool(false_detections, 0.6)
         self.scenes = views.Pool(scenes, 0.35)
         self.fields = views.Pool([scene for scene in scenes if not scene.name] or scenes, 0)
         self.backdrops = views.backdrops(scenes)
@@ -66,6 +67,9 @@ class FieldSampler:
         at = scene.centre if scene.name else views.anywhere(scene, rng, 10)
         if rng.random() < (0.2 if scene.name else 0.7):
             at = views.decoy(scene, rng) or at
+        if self.false_detections and rng.random() < 0.3:
+            scene = self.false_detections.draw(rng)
+            at = scene.centre
         view = views.look_at(scene, rng, mpp, SIDE, at=at, to=Point(*rng.normal(SIDE / 2, SIDE / 7, 2)))
         if rng.random() < 0.3 and self.crowds:
             view.density = augmentation.borrow_stain(view.density, scene.stain, self.crowds.anyone(rng).stain)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,7 @@ class Plan:
 
     cells: int = 200_000  # the small classifier
     large_cells: int = 320_000  # the large one; with none, the model has only the small one
-    fields: int = 240_000  # the detector
+    fields: int = 240_000  # the detector, in each of its two rounds
     patches: int = 0  # the scale estimator; with none, the shipped one is kept
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
@@ -78,23 +79,34 @@ class Training:
         return prepare(self.pictures, self.work, self.plan.seed, self.say, self.scale_estimator)
 
     @cached_property
-    def detector(self) -> bytes:
+    def first_detector(self) -> Detector:
         sampler, schedule = FieldSampler(split(self.scenes, "train")), Schedule(self.plan.fields, 4e-3, self.plan.seed)
-        network = self._fit("detector", Detector, sampler, losses.detector_loss, schedule)
-        return to_onnx(network, 64, ["answer"], any_size=True)
+        return self._fit("detector", Detector, sampler, losses.detector_loss, schedule)
+
+    @cached_property
+    def mined(self) -> list[Scene]:
+        detector = Network(_detector_file(self.first_detector))
+        mined = false_detections(detector, split(self.scenes, "train"), self.plan.fields // 20, self.plan.seed)
+        self.say(f"Mined {len(mined):,} false detections")
+        return mined
 
     @cached_property
     def sampler(self) -> CellSampler:
-        train = split(self.scenes, "train")
-        mined = false_detections(Network(self.detector), train, self.plan.fields // 20, self.plan.seed)
-        self.say(f"Mined {len(mined):,} false detections")
-        return CellSampler(train, self.plan.recipe, mined)
+        return CellSampler(split(self.scenes, "train"), self.plan.recipe, self.mined)
+
+    def detector(self) -> Detector:
+        """The first one, trained as long again with its own mistakes among the samples."""
+        sampler = FieldSampler(split(self.scenes, "train"), self.mined)
+        schedule = Schedule(self.plan.fields, 2e-3, self.plan.seed + 1)
+        return self._fit(
+            "detector-again", lambda: deepcopy(self.first_detector), sampler, losses.detector_loss, schedule
+        )
 
     def write(self, out: Path) -> None:
         """Run every stage that has not yet ended, and write the model."""
         check_free(out)
         self.work.mkdir(parents=True, exist_ok=True)
-        files = {SCALE_ESTIMATOR: self.scale_estimator, DETECTOR: self.detector}
+        files = {SCALE_ESTIMATOR: self.scale_estimator, DETECTOR: _detector_file(self.detector())}
         networks = {"small": self.small_classifier()} | (
             {"large": self.large_classifier()} if self.plan.large_cells else {}
         )
@@ -165,3 +177,7 @@ class Training:
         checkpoint = self.work / f"{name}-{fingerprint(self.pictures, self.plan.patches, schedule, choices)}.pt"
         torch.manual_seed(self.plan.seed)
         return fit(make(), sampler, loss_of, schedule, checkpoint, progress)
+
+
+def _detector_file(detector: Detector) -> bytes:
+    return to_onnx(detector, 64, ["answer"], any_size=True)
