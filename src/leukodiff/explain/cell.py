@@ -3,7 +3,8 @@
 from math import dist
 from pathlib import Path
 
-from leukodiff.cells import Box, Label, Point
+from leukodiff.cells import Box, Point
+from leukodiff.classes import Label
 from leukodiff.errors import InputError
 from leukodiff.explain.figure import WRITERS
 from leukodiff.explain.steps import draw_steps

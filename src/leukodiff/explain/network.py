@@ -1,29 +1,33 @@
-"""What can be shown of the default method: what it saw, what it outlined and what it said."""
+"""What can be shown of any method: what it saw, what it outlined and what it made of that."""
 
-import cv2
-
-from leukodiff.cells import RgbArray
+from leukodiff.cells import RgbArray, Verdict
 from leukodiff.explain.sheet import CELL_COLOUR, NUCLEUS_COLOUR, Sheet
-from leukodiff.methods.protocol import Method, Reading
+from leukodiff.methods.protocol import Reading, Traits
+from leukodiff.reports.measurements import measure
+
+LIKELIEST = 6
 
 
-def draw_network(method: Method, window: RgbArray, reading: Reading) -> Sheet:
-    sheet, verdict = Sheet(rows=1, columns=3), reading.verdict
-    mpp = method.traits.window_um / method.traits.window_px
+def draw_network(traits: Traits, window: RgbArray, reading: Reading, verdict: Verdict) -> Sheet:
+    sheet, outline, evidence = Sheet(rows=1, columns=3), reading.outline, reading.evidence
+    mpp = traits.window_um / traits.window_px
     sheet.panel("The window that it sees", window).scale_bar(mpp)
+    panel = sheet.panel("Cell outline, and nucleus" if outline else "No outline was found", window)
+    if outline:
+        panel.polygon(outline.cell, CELL_COLOUR)
+        for lobe in outline.nucleus:
+            panel.polygon(lobe, NUCLEUS_COLOUR)
+    likeliest = sorted(zip(evidence.probabilities.tolist(), evidence.classes, strict=True), reverse=True)[:LIKELIEST]
+    sheet.scores("Probabilities", {name.replace("_", " ").capitalize(): value for value, name in likeliest})
+    sizes = measure(outline, mpp)
+    areas = {"Cell area": sizes.cell_area_um2, "Nucleus area": sizes.nucleus_area_um2}
     rows = [
-        ("Subtype", verdict.subtype.replace("_", " ") if verdict.subtype else "none"),
+        ("Class", verdict.cell_class.display_name),
+        ("Confidence", f"{verdict.confidence:.1%}"),
         ("Runner-up", verdict.runner_up.display_name if verdict.runner_up else "none"),
         ("Referred", verdict.referral or "no"),
+        ("Out-of-distribution score", f"{evidence.strangeness:.2f}"),
+        *((name, f"{area:.0f} µm²") for name, area in areas.items() if area),
     ]
-    outline = reading.outline
-    parts = (
-        [("Cell", [outline.cell], CELL_COLOUR), ("Nucleus", list(outline.nucleus), NUCLEUS_COLOUR)] if outline else []
-    )
-    for name, polygons, colour in parts:
-        panel = sheet.panel(f"{name} outline", window)
-        for polygon in polygons:
-            panel.polygon(polygon, colour)
-        rows.append((f"{name} area", f"{sum(map(cv2.contourArea, polygons)) * mpp**2:.0f} µm²"))
-    sheet.values("Verdict", [("Class", verdict.label.display_name), ("Confidence", f"{verdict.confidence:.1%}"), *rows])
+    sheet.values("Verdict on this cell alone", rows)
     return sheet

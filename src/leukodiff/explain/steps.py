@@ -1,6 +1,8 @@
 """Step-by-step figures of how a method reads one cell."""
 
-from leukodiff.cells import LEUKOCYTES, Label, RgbArray, Verdict
+from leukodiff.cells import RgbArray, Verdict
+from leukodiff.classes import LEUKOCYTES, REVIEWER_ONLY, Label
+from leukodiff.decision import decide_alone
 from leukodiff.differential.result import DISCLAIMER
 from leukodiff.explain.figure import WRITERS
 from leukodiff.explain.mircic import draw_mircic
@@ -14,13 +16,14 @@ from leukodiff.methods.ramesh import Ramesh
 def draw_steps(method: Method, window: RgbArray, caption: str, file_format: str = "png") -> bytes:
     """Return the figure for the cell in the middle of an evenly lit window, cut as the method's traits ask."""
     [reading] = method.classify([window])
+    verdict = decide_alone(reading.evidence, method.traits.rules)
     if isinstance(method, Ramesh):
         sheet = draw_ramesh(method, window)
     elif isinstance(method, Mircic):
         sheet = draw_mircic(method, window)
     else:
-        sheet = draw_network(method, window, reading)
-    sheet.head(_title(reading.verdict), f"{caption}, method {method.traits.name}", _foot(method.traits))
+        sheet = draw_network(method.traits, window, reading, verdict)
+    sheet.head(_title(verdict), f"{caption}, method {method.traits.name}", _foot(method.traits))
     return WRITERS[file_format](sheet.figure)
 
 
@@ -32,5 +35,5 @@ def _title(verdict: Verdict) -> str:
 def _foot(traits: Traits) -> str:
     if Label.BLAST in traits.labels:
         return DISCLAIMER
-    unseen = [label for label in LEUKOCYTES[: LEUKOCYTES.index(Label.BLAST) + 1] if label not in traits.labels]
+    unseen = [label for label in LEUKOCYTES if label not in (*traits.labels, *REVIEWER_ONLY)]
     return f"Not assessed by this method: {', '.join(label.display_name.lower() for label in unseen)}. {DISCLAIMER}"
