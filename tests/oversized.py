@@ -8,8 +8,8 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from leukodiff.images.inputs import MOST_FILES
 from leukodiff.images.picture import MOST_BYTES
+from leukodiff.images.stored import MOST_FILES
 
 CAP_BYTES, CAP_CPU_S = 1 << 30, 20
 

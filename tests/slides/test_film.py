@@ -196,7 +196,7 @@ def test_a_region_is_measured_from_the_scanned_bounds_less_what_is_ignored(tmp_p
         square(3000, 0, 50, objectType="cell"),
     ]
     (tmp_path / "r.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
-    region = read_region(tmp_path / "r.geojson", replace(slide, contents=replace(slide.contents, origin=(500, 20))))
+    region = read_region(tmp_path / "r.geojson", replace(slide, plane=replace(slide.plane, origin=(500, 20))))
     places = [(499, 500), (501, 500), (650, 170), (1499, 1019), (3510, 30)]
     assert [region.holds(Point(*place)) for place in places] == [False, True, False, True, False]
     assert [len(zone.holes) for zone in region.zones() if zone.reason is None] == [1]

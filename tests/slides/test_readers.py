@@ -17,8 +17,8 @@ from pydicom.uid import JPEG2000Lossless, VLWholeSlideMicroscopyImageStorage, ge
 from leukodiff.cells import Box
 from leukodiff.errors import InputError
 from leukodiff.images import slide as slides
-from leukodiff.images.slide import Slide, is_slide, open_slide, pyramid, tiff
-from leukodiff.images.slide.vendors import open_with_openslide
+from leukodiff.images.formats.vendors import read_with_openslide
+from leukodiff.images.slide import Slide, is_slide, levels, open_slide, pyramid
 
 WHOLE = Box(0, 0, 1000, 500)
 
@@ -33,8 +33,13 @@ def read_whole(path):
         return slide.read(Box(0, 0, slide.width, slide.height), (slide.width, slide.height))
 
 
+def with_openslide(path):
+    contents = read_with_openslide(path)
+    return Slide.of(path.name, contents.planes[0], contents)
+
+
 def assert_same_as_openslide(path):
-    with open_slide(path) as fast, Slide.of(path.name, (path,), open_with_openslide(path)) as general:
+    with open_slide(path) as fast, with_openslide(path) as general:
         assert "OpenSlide" not in fast.format
         assert [level.width for level in fast.levels] == [level.width for level in general.levels]
         assert fast.stated_mpp == pytest.approx(general.stated_mpp)
@@ -124,7 +129,7 @@ def test_unscanned_tiles_are_background_and_not_black(tmp_path, general):
     tiles = iter([np.full((256, 256, 3), 90, np.uint8), None, np.full((256, 256, 3), 90, np.uint8)])
     layout = {"shape": (256, 768, 3), "dtype": np.uint8, "tile": (256, 256), "compression": "jpeg", "metadata": None}
     tifffile.imwrite(path, tiles, description="Aperio Image Library\n|MPP = 0.5", **layout)
-    with Slide.of("a", (path,), open_with_openslide(path)) if general else open_slide(path) as slide:
+    with with_openslide(path) if general else open_slide(path) as slide:
         assert slide.read(Box(0, 0, 768, 256), (3, 1))[0, :, 1].tolist() == [90, 255, 90]
 
 
@@ -141,7 +146,7 @@ def test_a_colour_profile_is_applied_once(tmp_path, general):
         "rgb", whitepoint=(0.3127, 0.329, 1), primaries=(0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1), gamma=1.0
     )
     path = write_svs(tmp_path / "a.svs", np.full((256, 256, 3), 55, np.uint8), iccprofile=linear)
-    with Slide.of("a", (path,), open_with_openslide(path)) if general else open_slide(path) as slide:
+    with with_openslide(path) if general else open_slide(path) as slide:
         for side in (256, 64):
             assert slide.read(Box(0, 0, 256, 256), (side, side)).mean() == pytest.approx(128, abs=2)
 
@@ -229,7 +234,8 @@ def test_what_is_past_the_limits_is_refused_before_any_decoding(tmp_path, pixels
     monkeypatch.setattr(slides, "MOST_PIXELS", 400_000)
     with pytest.raises(InputError, match="1000 x 500 pixels, and the limit is"):
         open_slide(tmp_path / "a.tif")
-    monkeypatch.setattr(tiff, "MOST_SEGMENT_BYTES", 10**6)
+    monkeypatch.undo()
+    monkeypatch.setattr(levels, "MOST_TILE_PIXELS", 400_000)
     with pytest.raises(InputError, match="Export it as a tiled TIFF"):
         open_slide(tmp_path / "a.tif")
 

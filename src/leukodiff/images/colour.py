@@ -2,11 +2,12 @@
 
 import io
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from leukodiff.cells import RgbArray
 
@@ -30,9 +31,30 @@ def to_jpeg(pixels: RgbArray, quality: int) -> bytes:
     ].tobytes()
 
 
-def full_scale(brightest: int) -> int:
-    """Return the white of a camera whose brightest value this is. Many put 10, 12 or 14 bits in a 16-bit file."""
-    return next(2**bits - 1 for bits in (8, 10, 12, 14, 16, 32, 64) if brightest < 2**bits)
+def white_of(values: NDArray[Any]) -> float:
+    """Return the full scale of the camera that gave these samples. Many put 10, 12 or 14 bits in a 16-bit file."""
+    colours = values[..., : 3 if values.shape[2] >= 3 else 1]  # alpha spans all 16 bits even where the colours use 12
+    brightest = float(np.nan_to_num(colours, posinf=0).max())
+    if values.dtype.kind in "bf" and brightest < 2:
+        return 1
+    return next((2**bits - 1 for bits in (8, 10, 12, 14, 16, 32) if brightest < 2**bits), brightest)
+
+
+def to_eight_bits(values: NDArray[Any], white: float) -> RgbArray:
+    """Return RGB or RGBA for (rows, columns, samples) of grey or RGB, either with or without alpha."""
+    if values.shape[2] < 3:
+        values = values[..., [0, 0, 0, 1][: values.shape[2] + 2]]
+    if values.dtype == np.uint8:
+        return values
+    whites = [white] * 3 + ([white_of(values[..., 3:])] if values.shape[2] == 4 else [])
+    numbers = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    numbers *= 255 / np.array(whites, np.float32)
+    return np.asarray(np.clip(numbers + 0.5, 0, 255), np.uint8)
+
+
+def from_ycbcr(values: NDArray[Any]) -> RgbArray:
+    """Convert 8-bit luma and chroma, in the full range that JPEG uses."""
+    return np.asarray(cv2.cvtColor(np.ascontiguousarray(values[..., [0, 2, 1]]), cv2.COLOR_YCrCb2RGB), np.uint8)
 
 
 def to_srgb(pixels: RgbArray, profile: bytes | None) -> RgbArray:

@@ -1,75 +1,130 @@
-"""From the names that a user gives to the pictures or the slide that they mean."""
+"""From the paths that a user gives to every picture, slide and video in them.
 
-import re
+Whatever is given ends up in one of three places: among the items, among those left out, or in a flag.
+"""
+
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 
 from leukodiff.errors import InputError, PictureError
-from leukodiff.images.decoding import starts_like_a_picture
+from leukodiff.images.decoding import explained
+from leukodiff.images.files import SLIDE_SUFFIXES, Format, printable
+from leukodiff.images.folders import SUBFOLDER, ZIP, Found, search
+from leukodiff.images.formats import read_contents
 from leukodiff.images.picture import Picture, open_picture
-from leukodiff.images.slide import Slide, is_slide, open_slide
-from leukodiff.images.slide.files import SLIDE_SUFFIXES
+from leukodiff.images.slide import Slide, is_scan, is_slide, open_contents, open_slide, slide_files
+from leukodiff.images.slide.levels import Contents
+from leukodiff.images.stacks import distinct_fields
+from leukodiff.images.stored import MOST_FILES, UNPACK, Part, StoredFile
+from leukodiff.specimen import Flag, Severity, Skipped
 
-MOST_FILES = 100_000
-PICTURE_SUFFIXES = {
-    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpeg", ".jpg"),
-    *(".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"),
-}
+__all__ = ["Input", "Inputs", "Medium", "checksum_of", "list_inputs", "open_image", "printable", "specimen_name"]
+
+MOST_STACK_PIXELS = 20 * 10**9  # in all the pictures of one file
+NAMES_IN_A_FLAG = 5
+
+
+class Medium(StrEnum):
+    PICTURE = "picture"
+    SLIDE = "slide"
+    VIDEO = "video"
+
+
+@dataclass(frozen=True)
+class Input:
+    """One picture, one scene of a slide, or one video."""
+
+    name: str  # ends in the file's name, differs from the others', and holds no full path
+    medium: Medium
+    path: Path
+    part: str = ""  # where in the file it is; `open_image` takes it
+
+    def picture(self) -> Picture:
+        return open_picture(self.path, self.name, self.part)
+
+    def slide(self) -> Slide:
+        return open_slide(self.path, self.name, self.part)
+
+    def open(self) -> Picture | Slide:
+        return self.slide() if self.medium is Medium.SLIDE else self.picture()
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Either one slide, or pictures."""
+    items: tuple[Input, ...]
+    left_out: tuple[Skipped, ...] = ()
+    flags: tuple[Flag, ...] = ()
 
-    slide: Path | None
-    pictures: dict[str, Path]  # by names that end in the file's name, and differ
-    passed_over: tuple[PictureError, ...] = ()
+    @property
+    def slide(self) -> Path | None:
+        return next((item.path for item in self.items if item.medium is Medium.SLIDE), None)
+
+    @property
+    def pictures(self) -> dict[str, Path]:
+        return {item.name: item.path for item in self.items if item.medium is Medium.PICTURE}
+
+    @property
+    def passed_over(self) -> tuple[PictureError, ...]:
+        return tuple(PictureError(skipped.name, skipped.cause) for skipped in self.left_out)
 
 
-def open_image(path: Path) -> Picture | Slide:
-    return open_slide(path) if is_slide(path) else open_picture(path)
+@dataclass
+class _Listed:
+    """What one file holds."""
+
+    file: Found
+    items: list[Input] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)  # for leaving out all or some of it
+    focal_planes: int = 0  # that are passed over for a sharper one
+
+    @property
+    def is_slide(self) -> bool:
+        return any(item.medium is Medium.SLIDE for item in self.items)
+
+
+def list_inputs(paths: Sequence[Path]) -> Inputs:
+    """List one specimen's inputs, or raise InputError if there are none. A damaged file says so when it is opened."""
+    found = search(paths)
+    files = _named_apart(_once_each(found.files))
+    listed, count = [], 0
+    for file in files:
+        listed.append(_list_file(file, alone=len(files) == 1))
+        if (count := count + len(listed[-1].items)) > MOST_FILES:
+            raise InputError(f"{file.name} brings the specimen over {MOST_FILES:,} pictures, the limit. Split it.")
+    left_out = [skipped for _, skipped in found.left_out]
+    left_out += [Skipped(entry.file.name, cause) for entry in listed for cause in entry.causes]
+    counted = [entry for entry in listed if entry.items]
+    if not counted:
+        raise _nothing_to_count(paths, left_out)
+    for folder, slides in Counter(entry.file.folder for entry in counted if _is_found_slide(entry)).items():
+        if slides > 1:
+            raise InputError(
+                f"{folder} holds {slides} whole slides, which may be different patients. "
+                "Name the ones to count together, or use `leukodiff batch` for several specimens."
+            )
+    items = tuple(item for entry in counted for item in entry.items)
+    return Inputs(items, tuple(left_out), (*_pooling_flags(counted), *_notes(counted, found.texts)))
+
+
+def open_image(path: Path, part: str = "") -> Picture | Slide:
+    """Open again the picture or slide that a specimen records as this `path` and `part`."""
+    place = Part.parse(part)
+    if place.member is not None or not is_slide(path):
+        return open_picture(path, part=part)
+    if place.plane is None:
+        return open_slide(path)
+    with closing(open_contents(path)) as contents:
+        scan = place.plane < len(contents.planes) and is_scan(contents.planes[place.plane], contents)
+    return open_slide(path, part=part) if scan else open_picture(path, part=part)
 
 
 def checksum_of(image: Picture | Slide) -> str:
     """Return what a specimen records for a picture or slide that `open_image` gave."""
     return image.checksum if isinstance(image, Picture) else image.checksum()
-
-
-def list_inputs(paths: Sequence[Path]) -> Inputs:
-    """Take the named files, and those directly in the named folders: a subfolder may be another patient."""
-    files: list[Path] = []
-    subfolders: list[Path] = []
-    try:
-        for path in paths:
-            path.stat()
-            if not path.is_dir() or is_slide(path):
-                files.append(path)
-                continue
-            entries = sorted((entry for entry in path.iterdir() if not entry.name.startswith(".")), key=_natural_order)
-            files += [entry for entry in entries if is_image_file(entry)]
-            subfolders += [
-                entry for entry in entries if entry.is_dir() and any(map(is_image_file, entry.glob("[!.]*")))
-            ]
-            if len(files) > MOST_FILES:
-                raise InputError(f"{path} holds over {MOST_FILES:,} pictures, the limit for one specimen. Split it.")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}. Check the name, and that you may read it.") from error
-    files = list(dict.fromkeys(files))
-    if len(files) == 1 and (files[0].is_dir() or files[0].is_file()) and is_slide(files[0]):
-        return Inputs(files[0], {})
-    if slides := [file for file in files if file.is_dir() or (_named_as_slide(file) and is_slide(file))]:
-        raise InputError(
-            f"{slides[0]} is a whole slide, and there are other files with it. "
-            "Name it alone, or use `leukodiff batch` for several specimens."
-        )
-    if not files:
-        remedy = "Name one of its subfolders, or use `leukodiff batch`." if subfolders else "Check the folder."
-        raise InputError(f"There are no pictures in {', '.join(map(str, paths)) or 'the input'}. {remedy}")
-    cause = "a subfolder, so perhaps another specimen. To count it, name it too."
-    passed_over = tuple(PictureError(printable(folder.name), cause) for folder in subfolders if folder not in paths)
-    return Inputs(None, _named(files), passed_over)
 
 
 def specimen_name(paths: Sequence[Path]) -> str:
@@ -79,43 +134,112 @@ def specimen_name(paths: Sequence[Path]) -> str:
     return printable(name).strip() or "specimen"
 
 
-def is_image_file(path: Path) -> bool:
-    """Say whether a file found in a folder is meant as a picture or slide, by its extension or its first bytes."""
-    if path.is_dir():
-        return False
-    if path.suffix.lower() in PICTURE_SUFFIXES or _named_as_slide(path):
-        return True
+def _list_file(file: Found, alone: bool) -> _Listed:
+    whole = Input(file.name, Medium.PICTURE, file.path, str(Part(file.member)))
+    if file.format is Format.VIDEO:
+        return _Listed(file, [replace(whole, medium=Medium.VIDEO)])
+    on_disk = file.member is None and file.format not in (Format.PICTURE, Format.UNKNOWN)
     try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return starts_like_a_picture(file.read(12))
-    except OSError:
-        return False
+        with explained(file.name):
+            contents = open_contents(file.path) if on_disk else read_contents([StoredFile.at(file.path, file.member)])
+            with closing(contents):
+                return _list_planes(file, contents, alone and on_disk)
+    except PictureError:  # the item gives its cause when it is opened
+        named_as_slide = file.path.is_dir() or file.path.suffix.lower() in SLIDE_SUFFIXES
+        slide = on_disk and named_as_slide and (alone or file.format not in (Format.CZI, Format.DICOM))
+        return _Listed(file, [replace(whole, medium=Medium.SLIDE) if slide or file.path.is_dir() else whole])
 
 
-def printable(name: str) -> str:
-    """Replace the bytes of a file name that are not valid text, which no report could hold."""
-    return name.encode(errors="surrogateescape").decode(errors="replace")
+def _list_planes(file: Found, contents: Contents, alone: bool) -> _Listed:
+    planes, listed = contents.planes, _Listed(file, causes=list(contents.unread))
+    scans = [is_scan(plane, contents, alone) for plane in planes]
+    if file.member is not None and any(scans):
+        return _Listed(file, causes=[f"a whole slide, which is not read in a zip. {UNPACK}"])
+    if sum(plane.pixels for plane, scan in zip(planes, scans, strict=True) if not scan) > MOST_STACK_PIXELS:
+        return _Listed(
+            file, causes=[f"over the limit of {MOST_STACK_PIXELS // 10**9} gigapixels in a stack. Split it."]
+        )
+    if contents.cut_short and not any(scans):  # a slide that is cut short is refused whole
+        listed.causes.append(f"only partly copied: all after {contents.noun} {len(planes)} is missing. Copy it again.")
+    fields = distinct_fields(contents)
+    for number, (index, *softer) in enumerate(fields, 1):
+        medium, part = Medium.SLIDE if scans[index] else Medium.PICTURE, Part(file.member, index)
+        which = f"scene {number}" if scans[index] else f"{contents.noun} {index + 1}"
+        name = f"{which} of {file.name}" if len(fields) > 1 else file.name
+        listed.items.append(Input(name, medium, file.path, str(part if len(planes) > 1 else Part(file.member))))
+        listed.focal_planes += len(softer)
+    return listed
 
 
-def _named_as_slide(path: Path) -> bool:
-    return path.suffix.lower() in SLIDE_SUFFIXES
+def _once_each(files: Sequence[Found]) -> list[Found]:
+    """A file may be named and also lie in a named folder, and any file of a DICOM series stands for all of it."""
+    kept: dict[tuple[Path, int | None], Found] = {}
+    in_series: dict[Path, Path] = {}
+    for file in files:
+        path = file.path.resolve()
+        if file.format is Format.DICOM and file.member is None and path not in in_series:
+            try:
+                series = slide_files(path)
+            except (InputError, OSError):  # said when it is opened
+                series = (path,)
+            in_series |= dict.fromkeys((path, *series), series[0])
+        kept.setdefault((in_series.get(path, path), file.member), file)
+    return list(kept.values())
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    """Put field 2 before field 10."""
-    parts = re.split(r"([0-9]+)", path.name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
-
-
-def _named(files: Sequence[Path]) -> dict[str, Path]:
+def _named_apart(files: Sequence[Found]) -> list[Found]:
     """Name each file without its full path, which may name a patient or a user."""
-    uses = Counter(printable(file.name) for file in files)
-    named: dict[str, Path] = {}
+    uses = Counter(file.name for file in files)
+    named: dict[str, Found] = {}
     for number, file in enumerate(files, 1):
-        name = printable(file.name)
+        name = file.name
         if uses[name] > 1:
-            name = f"{printable(file.absolute().parent.name)}/{name}"
-        named[f"{number}/{name}" if name in named else name] = file
-    return named
+            name = f"{printable(file.path.absolute().parent.name)}/{name}"
+        name = f"{number}/{name}" if name in named else name
+        named[name] = replace(file, name=name)
+    return list(named.values())
+
+
+def _is_found_slide(entry: _Listed) -> bool:
+    return entry.is_slide and not entry.file.named
+
+
+def _nothing_to_count(paths: Sequence[Path], left_out: Sequence[Skipped]) -> InputError:
+    given = ", ".join(map(str, paths)) or "the input"
+    if any(skipped.cause in (SUBFOLDER, ZIP) for skipped in left_out):
+        return InputError(f"There are no pictures in {given}. Name one of its subfolders, or use `leukodiff batch`.")
+    first = f"{left_out[0].name}: {left_out[0].cause}" if left_out else "Check the folder."
+    return InputError(f"There are no pictures in {given}. {first}")
+
+
+def _pooling_flags(counted: Sequence[_Listed]) -> list[Flag]:
+    """A patient's film usually comes as one folder or one slide, so several may be several patients."""
+    groups = {
+        folder: printable(folder.name) for folder in (entry.file.folder for entry in counted if not entry.is_slide)
+    }
+    groups |= {entry.file.path: entry.file.name for entry in counted if entry.is_slide}
+    if len(groups) < 2:
+        return []
+    message = (
+        f"{len(groups)} folders or slides were counted as one specimen: {_some(list(groups.values()))}. "
+        "Check that all are from this patient, and that none repeats another."
+    )
+    return [Flag("inputs_pooled", Severity.WARNING, message)]
+
+
+def _notes(counted: Sequence[_Listed], texts: Sequence[str]) -> list[Flag]:
+    notes = []
+    if stacks := [entry for entry in counted if entry.focal_planes]:
+        message = (
+            f"Of planes that show the same field, only the sharpest was counted. That leaves out "
+            f"{sum(entry.focal_planes for entry in stacks):,} in {_some([entry.file.name for entry in stacks])}."
+        )
+        notes.append(Flag("focal_planes", Severity.NOTE, message))
+    if texts:
+        notes.append(Flag("not_pictures", Severity.NOTE, f"Not read, as they hold no pictures: {_some(texts)}."))
+    return notes
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - NAMES_IN_A_FLAG
+    return ", ".join(names[:NAMES_IN_A_FLAG]) + (f" and {more:,} more" if more > 0 else "")

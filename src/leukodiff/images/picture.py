@@ -2,18 +2,35 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from leukodiff.cells import Box, RgbArray
 from leukodiff.errors import PictureError
 from leukodiff.images.colour import resize, to_srgb
-from leukodiff.images.decoding import JPEG_START, background_of, check_header, decode, from_array, jpeg_header
+from leukodiff.images.decoding import (
+    background_of,
+    check_size,
+    decode,
+    decode_as_stored,
+    explained,
+    flattened,
+    from_array,
+    jpeg_header,
+    open_with_pillow,
+)
+from leukodiff.images.files import JPEG_START, Format, printable
+from leukodiff.images.formats import kept_contents
+from leukodiff.images.orientation import upright
+from leukodiff.images.slide.levels import Plane
+from leukodiff.images.stored import Part, StoredFile, file_checksum
 
 MOST_BYTES = 2 * 10**9
 LARGE_BYTES = 50 * 10**6  # above which the header is judged before the rest is read
@@ -33,10 +50,10 @@ class Picture:
     load: Callable[[int], RgbArray]  # gives all of it, reduced at most so many times
     decoded: RgbArray | None = field(default=None, repr=False)
     profile: bytes | None = field(default=None, repr=False)  # of what `load` gives, where that is not sRGB
-
-    @property
-    def stated_mpp(self) -> None:
-        """A picture's dpi tag describes a printer or a screen, never the microscope."""
+    part: str = ""  # where in the file it is; see `stored.Part`
+    orientation: int = 1  # the EXIF orientation that was applied
+    stated_mpp: float | None = None  # by a microscope's own format; a dpi tag describes a printer or a screen
+    origin: tuple[int, int] = (0, 0)
 
     @property
     def box(self) -> Box:
@@ -82,23 +99,14 @@ class Picture:
         return resize(np.asarray(cut, np.uint8), size)
 
 
-def open_picture(path: Path, name: str | None = None) -> Picture:
-    name = name or path.name
-    content = _content(path, name)
-    checksum, path = _checksum(content), path.resolve()
-    facts = _facts(path)
-
-    def load(shrink: int) -> RgbArray:
-        content = _content(path, name)
-        if _facts(path) != facts:
-            raise PictureError(name, "changed while it was being read. Count again once it is written.")
-        return decode(content, name, shrink)
-
-    if content.startswith(JPEG_START):
-        width, height, profile = jpeg_header(content, name)
-        return Picture(name, width, height, checksum, path, load, profile=profile)
-    pixels = decode(content, name)
-    return Picture(name, pixels.shape[1], pixels.shape[0], checksum, path, load, pixels)
+def open_picture(path: Path, name: str | None = None, part: str = "") -> Picture:
+    """Open a picture file, or the page, frame or zip member that `part` names."""
+    name, place = name or printable(path.name), Part.parse(part)
+    with explained(name):
+        file = StoredFile.at(path.resolve(), place.member)
+        if place.plane is None and file.format() not in (Format.TIFF, Format.CZI, Format.DICOM):
+            return _plain_picture(file, name, part)
+        return _picture_of_plane(file, name, place)
 
 
 def picture_of(array: NDArray[Any], name: str) -> Picture:
@@ -106,24 +114,63 @@ def picture_of(array: NDArray[Any], name: str) -> Picture:
     return Picture(name, pixels.shape[1], pixels.shape[0], _checksum(pixels.tobytes()), None, lambda shrink: pixels)
 
 
+def _plain_picture(file: StoredFile, name: str, part: str) -> Picture:
+    if file.size > MOST_BYTES:
+        raise PictureError(name, f"over the limit of {MOST_BYTES // 10**9} GB. Count it alone, as a TIFF slide.")
+    if file.size > LARGE_BYTES and file.member is None:
+        with file.path.open("rb") as stream:
+            open_with_pillow(stream, name)
+    content = file.read()
+
+    def load(shrink: int) -> RgbArray:
+        with explained(name):
+            again = file.read()
+            _check_unchanged(file, name)
+        return decode(again, name, shrink)
+
+    if content.startswith(JPEG_START):
+        pixels = None
+        width, height, orientation, profile = jpeg_header(content, name)
+    else:
+        pixels, orientation = decode_as_stored(content, name)
+        pixels = upright(pixels, orientation)
+        width, height, profile = pixels.shape[1], pixels.shape[0], None
+    return Picture(name, width, height, _checksum(content), file.path, load, pixels, profile, part, orientation)
+
+
+def _picture_of_plane(file: StoredFile, name: str, place: Part) -> Picture:
+    def load(shrink: int) -> RgbArray:
+        with explained(name), closing(kept_contents(file)) as contents:
+            _check_unchanged(file, name)
+            return _whole(contents.planes[place.plane or 0], name)
+
+    plane = kept_contents(file).planes[place.plane or 0]
+    check_size(name, *plane.size)
+    pixels, checksum = load(1), place.checksum(file_checksum(file))
+    return Picture(
+        *(name, pixels.shape[1], pixels.shape[0], checksum, file.path, load, pixels),
+        part=str(place),
+        orientation=plane.orientation,
+        stated_mpp=None
+        if plane.stated_mpp == 1
+        else plane.stated_mpp,  # 1 is what a camera says until it is calibrated
+    )
+
+
+def _whole(plane: Plane, name: str) -> RgbArray:
+    width, height = plane.size
+    canvas = np.zeros((height, width, 4), np.uint8)
+    plane.levels[0].opened(name, None).paint(Box(0, 0, width, height), canvas)
+    opaque = canvas[..., 3].min() == 255
+    image = PIL.Image.fromarray(cv2.cvtColor(canvas, cv2.COLOR_RGBA2RGB) if opaque else canvas)
+    image.info["icc_profile"] = plane.icc_profile
+    return upright(flattened(image), plane.orientation)
+
+
+def _check_unchanged(file: StoredFile, name: str) -> None:
+    if file.changed:
+        raise PictureError(name, "changed while it was being read. Count again once it is written.")
+
+
 def _checksum(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
-
-
-def _facts(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-def _content(path: Path, name: str) -> bytes:
-    try:
-        size = path.stat().st_size
-        if not path.is_file() or not size:
-            raise PictureError(name, "empty, or not an ordinary file. Copy the picture again.")
-        if size > MOST_BYTES:
-            raise PictureError(name, f"over the limit of {MOST_BYTES // 10**9} GB. Count it alone, as a TIFF slide.")
-        if size > LARGE_BYTES:
-            check_header(path, name)
-        return path.read_bytes()
-    except OSError as error:
-        raise PictureError(name, f"{error.strerror}. Check the name, and that you may read it.") from error

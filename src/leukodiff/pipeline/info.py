@@ -70,7 +70,7 @@ def _describe_slide(path: Path, gauge: Gauge) -> Info:
             notes.append(f"The file states {stated:.3g} µm a pixel, which is not plausible.")
     if (planes := len(slide.contents.planes)) > 1:
         notes.append(f"Of its {planes} focal planes, only the sharpest is read.")
-    if slide.contents.icc_profile:
+    if slide.plane.icc_profile:
         notes.append("It has a colour profile, which is applied.")
     return Info(
         slide.name, slide.format, tuple((level.width, level.height) for level in slide.levels), scale, (*notes,)

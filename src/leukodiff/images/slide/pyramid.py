@@ -14,7 +14,8 @@ import numpy as np
 from leukodiff.cells import Box, Point, RgbArray
 from leukodiff.errors import LeukodiffError
 from leukodiff.images.colour import resize, to_srgb
-from leukodiff.images.slide.levels import Colour, Contents, Level, damaged, overlap, within
+from leukodiff.images.slide.levels import Colour, Contents, Level, Plane, damaged, overlap, within
+from leukodiff.images.stored import Part
 
 BAND_PIXELS = 8 << 20  # the most that one read holds in memory at a time
 DECODE_PIXELS = 17 << 20  # a read may always decode this many, and otherwise
@@ -27,15 +28,20 @@ class Slide:
     """An `Image` that may be read from several threads."""
 
     name: str
-    files: tuple[Path, ...]
+    plane: Plane
+    levels: tuple[Level, ...]  # the plane's, opened
     contents: Contents
-    levels: tuple[Level, ...]  # of the sharpest focal plane
+    path: Path | None = None
+    files: tuple[Path, ...] = ()  # all that hold the slide
+    part: str = ""  # where in them it is; see `stored.Part`
     background: Colour = (255, 255, 255)  # what is shown where nothing was scanned
 
     @classmethod
-    def of(cls, name: str, files: tuple[Path, ...], contents: Contents) -> Self:
-        planes = [cls(name, files, contents, tuple(levels)) for levels in contents.planes]
-        return planes[0] if len(planes) == 1 else max(planes, key=_detail)
+    def of(cls, name: str, plane: Plane, contents: Contents) -> Self:
+        levels: list[Level] = []
+        for level in plane.levels:
+            levels.append(level.opened(name, levels[-1] if levels else None))
+        return cls(name, plane, tuple(levels), contents)
 
     @property
     def width(self) -> int:
@@ -47,7 +53,7 @@ class Slide:
 
     @property
     def stated_mpp(self) -> float | None:
-        return self.contents.stated_mpp
+        return self.plane.stated_mpp or self.plane.dpi_mpp
 
     @property
     def format(self) -> str:
@@ -55,7 +61,13 @@ class Slide:
 
     @property
     def origin(self) -> tuple[int, int]:
-        return self.contents.origin
+        """The corner of the scanned bounds, from which QuPath measures."""
+        return self.plane.origin
+
+    @property
+    def orientation(self) -> int:
+        """A slide is read as it is stored, as every slide viewer shows it."""
+        return 1
 
     def shrink_of(self, level: Level) -> float:
         """Return how many full-resolution pixels span one of the level's."""
@@ -103,7 +115,7 @@ class Slide:
             pixels = self._sketch(level, source, size, budget)
         else:
             pixels = self._resample(level, source, size)
-        return to_srgb(pixels, self.contents.icc_profile)
+        return to_srgb(pixels, self.plane.icc_profile)
 
     def _resample(self, level: Level, box: Box, size: tuple[int, int]) -> RgbArray:
         count = min(size[1], box.height, math.ceil(box.width * box.height / BAND_PIXELS))
@@ -129,7 +141,7 @@ class Slide:
         return resize(means, size)
 
     def checksum(self, cancelled: Callable[[], bool] = lambda: False) -> str:
-        """Return the SHA-256 of the slide's files, one after another; nothing if it was cancelled."""
+        """Return the SHA-256 of the slide's files, made the part's own; nothing if it was cancelled."""
         digest = hashlib.sha256()
         buffer = memoryview(bytearray(4 << 20))
         for file in self.files:
@@ -138,7 +150,7 @@ class Slide:
                     if cancelled():
                         return ""
                     digest.update(buffer[:size])
-        return "sha256:" + digest.hexdigest()
+        return Part.parse(self.part).checksum("sha256:" + digest.hexdigest())
 
     def close(self) -> None:
         self.contents.close()
@@ -148,10 +160,3 @@ class Slide:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _detail(plane: Slide) -> float:
-    """Score a focal plane by the fine detail at 25 places. Only the best is read, so no cell is met twice."""
-    places = product(np.linspace(0.1, 0.9, 5) * plane.width, np.linspace(0.1, 0.9, 5) * plane.height)
-    spots = (plane.read_level(plane.levels[0], Box(int(x), int(y), 128, 128)) for x, y in places)
-    return sum(float(cv2.Laplacian(spot[..., 1], cv2.CV_32F, ksize=5).var()) for spot in spots)

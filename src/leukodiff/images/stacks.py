@@ -1,0 +1,187 @@
+"""Which planes of a file show the same film: its reduced levels, and the focal planes of one field.
+
+The pixels decide. ImageJ calls any stack's pages focal planes, and a plain TIFF says nothing of its pages at all.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import product
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from leukodiff.cells import Box, Floats, Point
+from leukodiff.errors import InputError
+from leukodiff.images.slide.levels import Contents, Plane
+from leukodiff.images.slide.pyramid import Slide
+
+Grey = NDArray[np.uint8]
+
+VIEW_PX = 1024  # on which sharpness is judged
+MATCH_PX, BLOCKS = 256, 4  # two views are compared at this size, in so many blocks each way
+DETAIL_PX = 1.2  # the scale of what is compared: the edges of red cells, and not the lighting
+DEFOCUS_PX = (0, 1, 2, 3, 4.5, 7)
+DRIFT_PX = 2  # by which a stage may move while it focuses
+FAINTEST_DETAIL = 0.6  # in grey levels; a block with less is bare
+USUAL_MATCH, WORST_MATCH = 0.85, 0.5  # correlations of the blocks of one field
+ROUGH_MATCH = 0.6
+WHOLE_VIEW_PIXELS = 25 * 10**6  # a larger plane is judged at spots
+
+
+def with_levels_joined(contents: Contents) -> list[Plane]:
+    """Return the planes, with each smaller copy of another made one of its levels, or dropped if it is a thumbnail."""
+    planes: list[Plane] = []
+    for plane in sorted(contents.planes, key=lambda plane: plane.reduced) if len(contents.planes) > 1 else ():
+        # Focal planes are stored level by level, and scenes one after another.
+        lacking = [index for index, larger in enumerate(planes) if _could_be_level(plane, larger)]
+        if plane.reduced and len(lacking) == 1:
+            owner: int | None = lacking[0]
+        else:
+            likely = dict.fromkeys(lacking[:4] + lacking[-4:])
+            owner = next((index for index in likely if _is_reduction(plane, planes[index], contents)), None)
+        if owner is not None:
+            if plane.tiled == planes[owner].tiled:
+                planes[owner] = replace(planes[owner], levels=planes[owner].levels + plane.levels)
+        elif not plane.reduced or all(plane.pixels * 4 > other.pixels for other in planes):
+            planes.append(plane)
+    return planes or list(contents.planes)
+
+
+def distinct_fields(contents: Contents) -> list[list[int]]:
+    """Return the indices of the planes, grouped by the field or scene that they show, with the sharpest first."""
+    by_size = defaultdict(list)
+    for index, plane in enumerate(contents.planes):
+        by_size[plane.size].append(index)
+    fields = []
+    for indices in by_size.values():
+        if len(indices) == 1:
+            fields.append(indices)
+            continue
+        planes = [contents.planes[index] for index in indices]
+        fields += [[indices[member] for member in group] for group in _grouped(len(planes), _viewer(planes, contents))]
+    return sorted(fields, key=min)
+
+
+def sharpest(planes: Sequence[Plane], contents: Contents) -> Plane:
+    """Choose among planes of one size."""
+    if len(planes) == 1:
+        return planes[0]
+    view = _viewer(planes, contents)
+    return planes[max(range(len(planes)), key=lambda index: _sharpness(view(index)))]
+
+
+def same_field(sharper: Grey, softer: Grey, usual: float = USUAL_MATCH, worst: float = WORST_MATCH) -> bool | None:
+    """Say whether `softer` is `sharper` out of focus, in every part. None if neither shows anything.
+
+    Every part must agree, because different fields share the rim of an eyepiece, a reticle and a scale bar.
+    """
+    side = min(MATCH_PX, *sharper.shape, *softer.shape)
+    if side < 8 * BLOCKS:
+        return False
+    first, second = (_resized(view, side).astype(np.float32) for view in (sharper, softer))
+    detail, step = _detail(second, DETAIL_PX), side // BLOCKS
+    for blur in DEFOCUS_PX:
+        expected = _detail(cv2.GaussianBlur(first, (0, 0), blur) if blur else first, DETAIL_PX)
+        matches = []
+        for y, x in product(range(0, BLOCKS * step, step), repeat=2):
+            around = expected[y : y + step, x : x + step]
+            block = detail[y + DRIFT_PX : y + step - DRIFT_PX, x + DRIFT_PX : x + step - DRIFT_PX]
+            if max(around.std(), block.std()) > FAINTEST_DETAIL:
+                matches.append(cv2.matchTemplate(around, block, cv2.TM_CCORR_NORMED).max())
+        if not matches:
+            return False if blur else None
+        if min(matches) > worst and np.median(matches) > usual:
+            return True
+    return False
+
+
+def _could_be_level(plane: Plane, larger: Plane) -> bool:
+    (width, height), (full_width, full_height) = plane.size, larger.size
+    same_shape = abs(width * full_height - height * full_width) <= 2 * max(larger.size)
+    return same_shape and width < (larger.levels[-1].width if plane.tiled == larger.tiled else full_width) * 0.9
+
+
+def _is_reduction(plane: Plane, larger: Plane, contents: Contents) -> bool:
+    """Compare the first of a few places that shows anything. A bare plane has no cell to lose."""
+    ratio = larger.size[0] / plane.size[0]
+    side = min(MATCH_PX, *plane.size, max(64, 2048 * plane.size[0] // larger.levels[-1].width))
+    try:
+        small, large = Slide.of("", plane, contents), Slide.of("", larger, contents)
+        for across, down in product((0.5, 0.2, 0.8), repeat=2):
+            box = Box(round((small.width - side) * across), round((small.height - side) * down), side, side)
+            wide = Box(*(round(value * ratio) for value in box))
+            views = large.read(wide, (side, side))[..., 1], small.read(box, (side, side))[..., 1]
+            # Levels that were made by skipping pixels match only roughly.
+            if (same := same_field(*views, usual=ROUGH_MATCH, worst=-1)) is not None:
+                return same
+    except InputError:
+        pass  # damaged, which is said when it is read
+    return plane.tiled or plane.reduced
+
+
+def _grouped(count: int, view: Callable[[int], Grey]) -> list[list[int]]:
+    """Compare each plane closely with the one earlier plane that looks most like it from afar."""
+    sharpness, sketches = np.zeros(count), np.zeros((count, 32 * 32), np.float32)
+    group_of: list[list[int]] = []
+    groups = []
+    for index in range(count):
+        sharpness[index] = _sharpness(view(index))
+        sketch = _detail(_resized(view(index), 32).astype(np.float32), 0.6).ravel()
+        sketches[index] = sketch / (np.linalg.norm(sketch) + 1e-6)
+        likeness = sketches[:index] @ sketches[index]
+        twin = int(likeness.argmax()) if index and likeness.max() > WORST_MATCH else None
+        if twin is not None and same_field(*map(view, sorted((twin, index), key=lambda one: -sharpness[one]))):
+            group_of.append(group_of[twin])
+        else:
+            group_of.append([])
+            groups.append(group_of[-1])
+        group_of[index].append(index)
+    return [sorted(group, key=lambda index: -sharpness[index]) for group in groups]
+
+
+def _viewer(planes: Sequence[Plane], contents: Contents) -> Callable[[int], Grey]:
+    """Return a function that shows each of `planes` in the same way: whole, or as a patchwork of spots of its film."""
+    width, height = planes[0].size
+    spots = lru_cache(partial(_film_spots, planes[0], contents))
+
+    @lru_cache(maxsize=4)
+    def view(index: int) -> Grey:
+        try:
+            slide = Slide.of("", replace(planes[index], icc_profile=None), contents)
+            if width * height <= WHOLE_VIEW_PIXELS:
+                return slide.read(Box(0, 0, width, height), (min(width, VIEW_PX), min(height, VIEW_PX)))[..., 1]
+            side = VIEW_PX // BLOCKS
+            patches = [slide.read(Box.around(spot, side), (side, side))[..., 1] for spot in spots()]
+            return np.block([patches[start : start + BLOCKS] for start in range(0, len(patches), BLOCKS)])
+        except InputError:  # a damaged plane matches no other, and so is named when it is counted
+            return np.zeros((1, 1), np.uint8)
+
+    return view
+
+
+def _film_spots(plane: Plane, contents: Contents) -> list[Point]:
+    """Choose spots where there is stain, however small a share of the slide that is."""
+    slide = Slide.of("", plane, contents)
+    green = slide.read(Box(0, 0, slide.width, slide.height), (64, 64))[..., 1].ravel()
+    stained = np.flatnonzero((green < 0.97 * np.percentile(green, 98)) & (green > 20))
+    pool = stained if len(stained) else np.arange(green.size)
+    rows, columns = np.divmod(np.resize(np.random.default_rng(0).permutation(pool), BLOCKS**2), 64)
+    return list(map(Point, (columns + 0.5) * slide.width / 64, (rows + 0.5) * slide.height / 64))
+
+
+def _sharpness(view: Grey) -> float:
+    """The share of fine detail, a little coarser than noise, so that it does not depend on the exposure."""
+    values = view.astype(np.float32)
+    return float(_detail(values, 1).std() / (values.mean() + 1))
+
+
+def _detail(values: NDArray[np.generic], sigma: float) -> Floats:
+    fine, coarse = (cv2.GaussianBlur(np.asarray(values, np.float32), (0, 0), size) for size in (sigma, 2.5 * sigma))
+    return np.asarray(cv2.subtract(fine, coarse), np.float32)
+
+
+def _resized(view: Grey, side: int) -> Grey:
+    return np.asarray(cv2.resize(view, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
