@@ -6,11 +6,13 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 import tifffile
 
 from leukodiff.errors import PictureError
+from leukodiff.images.files import SLIDE_SUFFIXES
 from leukodiff.images.formats.channels import FURTHER_CHANNELS, Channel, rgb_order
 from leukodiff.images.formats.tiff_pixels import Page, is_cut_short, level_of
 from leukodiff.images.formats.tiff_stacks import Stack, stacks_in
@@ -41,7 +43,7 @@ def read_tiff(file: StoredFile) -> Contents:
             raise PictureError(file.name, unread[0]) if unread else damaged(file.name, "it holds no picture")
         format = "Aperio SVS" if tiff.is_svs else "OME-TIFF" if tiff.is_ome else "TIFF"
         noun = "image" if tiff.is_ome else "page"
-        from_scanner = tiff.is_svs and planes[0].tiled
+        from_scanner = (tiff.is_svs and planes[0].tiled) or PurePath(file.name).suffix.lower() in SLIDE_SUFFIXES
         return Contents(format, planes, stream.close, noun, from_scanner, tuple(dict.fromkeys(unread)), cut_short)
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from leukodiff.errors import InputError, LeukodiffError
-from leukodiff.images.decoding import MOST_PIXELS as MOST_PICTURE_PIXELS
 from leukodiff.images.files import SLIDE_SUFFIXES, Format, format_at, printable
 from leukodiff.images.slide.levels import Contents, Plane, damaged
 from leukodiff.images.slide.pyramid import Slide
@@ -60,7 +59,7 @@ def open_contents(path: Path) -> Contents:
 
 def is_scan(plane: Plane, contents: Contents, alone: bool = True) -> bool:
     """Tell a scan, in which the area to count must be chosen, from a field. `alone` is true of the only file given."""
-    if contents.from_scanner or plane.pixels > (TILED_FIELD_PIXELS if plane.tiled else MOST_PICTURE_PIXELS):
+    if contents.from_scanner or (plane.tiled and plane.pixels > TILED_FIELD_PIXELS):
         return True
     if not alone or plane.orientation != 1:  # only cameras say which way is up
         return False
