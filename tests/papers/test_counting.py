@@ -14,9 +14,10 @@ from pypdf import PdfReader
 
 import leukodiff
 from leukodiff.cells import LEUKOCYTES, Label, Referral
+from leukodiff.decision import Rules, decide_alone
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import InputError
-from leukodiff.methods.fitted import Familiarity, Groups, give_verdict
+from leukodiff.methods.fitted import Familiarity, Groups, evidence_of
 from leukodiff.methods.registry import load_method
 from leukodiff.reports import render
 from leukodiff.smear.lighting import even_lighting
@@ -87,7 +88,7 @@ def test_a_cell_far_from_every_class_is_referred(method):
     mpp = reader.traits.window_um / reader.traits.window_px
     window = even_lighting(draw_cell(Label.LYMPHOCYTE, 0, mpp, reader.traits.window_um)[0], mpp)
     giant = cv2.circle(window.copy(), (len(window) // 2,) * 2, round(8.5 / mpp), (60, 20, 130), round(4 / mpp))
-    assert reader.classify([giant])[0].verdict.referral is Referral.UNFAMILIAR
+    assert decide_alone(reader.classify([giant])[0].evidence, reader.traits.rules).referral is Referral.UNFAMILIAR
 
 
 def test_distance_refers_a_cell_however_sure_the_classifier_is():
@@ -96,7 +97,9 @@ def test_distance_refers_a_cell_however_sure_the_classifier_is():
     known = Familiarity.fit(values, Groups.one_a_class(classes))
 
     def referral(place, *, sure):
-        return give_verdict(COMMON[:2], np.array([0, 1.0]), np.array(place), known, sure=sure).referral
+        scores = np.array([0, 1.0] if sure else [0.4, 0.6])
+        evidence = evidence_of(COMMON[:2], scores, np.array(place), known)
+        return decide_alone(evidence, Rules(evidence.classes)).referral
 
     assert referral([10, 10], sure=True) is None
     assert referral([10, 10], sure=False) is Referral.DOUBTFUL
