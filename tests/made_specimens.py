@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 from PIL import Image
 
-from leukodiff.cells import MACHINE_LABELS, Box, Cell, Label, Outline, Referral, Subtype, Verdict
+from leukodiff.cells import Box, Cell, Outline, Referral, Verdict
+from leukodiff.classes import CLASSES, MACHINE_LABELS, Label
 from leukodiff.specimen import Details, Provenance, Scale, ScaleOrigin, Source, SourceKind, Specimen
 
 COUNTED_AT = datetime(2025, 3, 31, 14, 5, tzinfo=UTC)
@@ -29,8 +30,7 @@ def square(x, y, side):
 
 def cells(name, count=1, *, referral: Referral | None = None, **changes) -> list[Cell]:
     """Return `count` cells of a class or subtype. `specimen` numbers and places them."""
-    subtype = Subtype(name) if name in list(Subtype) else None
-    label = subtype.label if subtype else Label(name)
+    label, subtype = CLASSES[name].label, CLASSES[name].subtype
     verdict = Verdict(label, 0.6 if referral else 0.99, Label.MONOCYTE, subtype, referral)
     box = Box(0, 0, 50, 50)
     return [replace(Cell(0, 0, box, label, subtype, verdict, None, PICTURE, box), **changes)] * count

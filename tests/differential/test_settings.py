@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 
@@ -5,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leukodiff.cells import Label
-from leukodiff.differential.settings import load_settings, parse_settings
+from leukodiff.classes import Label
+from leukodiff.differential.settings import load_settings, parse_settings, save_settings
 from leukodiff.errors import InputError
 
 RANGES = '[[ranges]]\nname = "all"\nfrom_years = 0\n'
@@ -57,9 +58,43 @@ def test_any_name_survives_being_stored(name):
         (RANGES + "to_years = 0", "ranges[1].to_years"),
         (RANGES + RANGES, "overlap"),
         ("\nlaboratory = A", "line 2"),
+        ('model = "~models/ours"', "model starts with ~models"),
+        ('model = ""', "model must name a folder"),
+        ("model = 3", "model must be text"),
+        ('name = "ours"', "no key 'name'"),
+        ('stock_comments = "One."', "stock_comments must be a list"),
+        ("critical.neutrophil = 0.5", "critical.neutrophil must be [low, high]"),
+        ('[[ranges]]\nname = "all"', "ranges[1].from_years must be given"),
+        (RANGES + "to_year = 3", "no key 'ranges[1].to_year'"),
     ],
 )
 def test_a_mistake_is_named_with_its_key(tmp_path, text, key):
+    if "~" in text and os.name == "nt":
+        pytest.skip("Windows takes ~models for another user's folder")
     (tmp_path / "lab.toml").write_text(text)
     with pytest.raises(InputError, match=r"lab\.toml: .*" + re.escape(key)):
         load_settings(tmp_path / "lab.toml")
+
+
+def test_shipped_ranges_are_examples_until_they_are_changed_or_adopted(tmp_path):
+    settings = save_settings(tmp_path / "lab.toml", laboratory="Ours")
+    assert all(group.example for group in parse_settings(settings.toml).ranges)
+    newborn, *others, adult = settings.ranges
+    ours = replace(adult, absolute={Label.NEUTROPHIL: (1.8, 7.5)})
+    saved = save_settings(tmp_path / "lab.toml", ranges=[replace(newborn, example=False), *others, ours])
+    assert [group.example for group in saved.ranges] == [False, *[True] * 6, False]
+    assert saved == load_settings(tmp_path / "lab.toml")
+
+
+def test_saving_keeps_comments_and_other_keys_and_writes_no_mistake(tmp_path):
+    path = tmp_path / "lab.toml"
+    path.write_text('# Agreed in May.\nmodel = "old"\n[flag_above]\nsmudge = 20  # ours\n' + RANGES)
+    saved = save_settings(path, laboratory='H\u00f4pital "A"', stock_comments=["One."], model=None)
+    assert (saved.laboratory, saved.stock_comments, saved.model) == ('Hôpital "A"', ("One.",), None)
+    assert (saved.flag_above[Label.SMUDGE], saved.ranges[0].name) == (20, "all")
+    text = path.read_text(encoding="utf-8")
+    assert "# Agreed in May." in text and "# ours" in text
+    with pytest.raises(InputError, match=r"ranges\[1\].absolute.neutrophil"):
+        save_settings(path, ranges=[{"name": "a", "from_years": 0, "absolute": {"neutrophil": [7, 2]}}])
+    assert path.read_text(encoding="utf-8") == text
+    assert save_settings(path, **saved.values) == saved

@@ -1,111 +1,101 @@
-"""What a reader of the report must be told, most pressing first."""
-
-from __future__ import annotations
+"""What a reader of the report must be told. `alarms.py` speaks of blasts, and `limits.py` of counts out of range."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
-from leukodiff.cells import REVIEWER_ONLY, Cell, Exclusion, Label, Referral, Subtype
+from leukodiff.cells import LOUD_REFERRALS, Referral
+from leukodiff.classes import BLAST_EQUIVALENTS, REVIEWER_ONLY, CellClass, Label, Subtype
+from leukodiff.differential.alarms import film_alarms
 from leukodiff.differential.details import wbc_problem
-from leukodiff.differential.lines import MIN_LEUKOCYTES, Line, plural, some
-from leukodiff.specimen import Flag, Severity, Status
+from leukodiff.differential.figures import Figures
+from leukodiff.differential.lines import MIN_LEUKOCYTES, some
+from leukodiff.differential.settings import Settings
+from leukodiff.differential.tally import Tally
+from leukodiff.morphology import FEATURES
+from leukodiff.specimen import Flag, Severity, Specimen, Status
 
-if TYPE_CHECKING:
-    from leukodiff.differential.result import Result
-
-EMERGENCIES: dict[Label | Subtype, Referral] = {
-    Label.BLAST: Referral.POSSIBLE_BLAST,
-    Subtype.PROMYELOCYTE: Referral.POSSIBLE_PROMYELOCYTE,
-}
+EMERGENCIES: dict[CellClass, Referral] = dict(zip((Label.BLAST, Subtype.PROMYELOCYTE), LOUD_REFERRALS, strict=True))
 LEADING = ("no_result", "too_few_cells")  # these come before everything, because they qualify everything
 HIGH_WBC = 200  # in 10^9/L this is rare; as a count per microlitre it is an everyday neutropenia
 
 
-def raise_flags(result: Result) -> tuple[Flag, ...]:
-    flags = [
-        *_about_the_count(result),
-        *_about_possible_emergencies(result),
-        *_about_abnormal_cells(result),
-        *result.specimen.flags,
-        *_about_the_wbc(result),
-        *_about_ranges(result),
-        *_about_what_is_missing(result),
-    ]
+def raise_flags(specimen: Specimen, settings: Settings, tally: Tally, figures: Figures) -> Iterator[Flag]:
+    yield from _about_the_count(specimen, figures)
+    yield from film_alarms(specimen.cells)
+    yield from _about_abnormal_cells(settings, tally)
+    yield from _about_findings(specimen)
+    yield from specimen.flags
+    yield from _about_the_wbc(specimen, figures)
+    yield from _about_ranges(specimen, figures)
+    yield from _about_what_is_missing(specimen, figures)
+
+
+def in_reading_order(flags: Iterable[Flag]) -> tuple[Flag, ...]:
     return tuple(sorted(flags, key=lambda flag: (flag.code not in LEADING, list(Severity).index(flag.severity))))
 
 
-def marked(line: Line) -> Line:
-    """Mark a line that lies outside its usual range: the absolute one, where there is an absolute count."""
-    value, usual = (line.percent, line.usual_percent) if line.absolute is None else (line.absolute, line.usual_absolute)
-    if value is None or usual is None:
-        return line
-    value = round(value, 1 if line.absolute is None else 2)  # a printed 7.00 is not above 7
-    return replace(line, mark="high" if value > usual.high else "low" if value < usual.low and line.assessed else None)
-
-
-def _about_the_count(result: Result) -> Iterator[Flag]:
-    if not result.leukocytes:
+def _about_the_count(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
+    if not figures.leukocytes:
         yield Flag("no_result", Severity.WARNING, "No result: no leukocytes were counted.")
-    elif result.leukocytes < MIN_LEUKOCYTES:
+    elif figures.leukocytes < MIN_LEUKOCYTES:
         yield Flag(
             "too_few_cells",
             Severity.WARNING,
-            f"Too few cells: {some(result.leukocytes, 'leukocyte')} counted, and a differential needs "
-            f"{MIN_LEUKOCYTES}. No absolute counts or range flags are given.",
+            f"Too few cells: {some(figures.leukocytes, 'leukocyte')} counted, and a differential needs "
+            f"{MIN_LEUKOCYTES}. Read each figure with its interval.",
         )
-    if result.status is Status.AMENDED and result.specimen.signature is None:
+    if specimen.status is Status.AMENDED and specimen.signature is None:
         yield Flag("unsigned_amendment", Severity.WARNING, "Changed since it was signed, and not yet signed again.")
-    if result.awaiting_review:
+    if figures.awaiting_review:
         yield Flag(
             "awaiting_review",
             Severity.NOTE,
-            f"{some(result.awaiting_review, 'cell')} awaiting review. Until then the suggested class stands.",
+            f"{some(figures.awaiting_review, 'cell')} awaiting review. Until then the suggested class stands.",
         )
 
 
-def _about_abnormal_cells(result: Result) -> Iterator[Flag]:
-    cells, rules = result.specimen.cells, result.settings.flag_above
-    counted = [cell for cell in cells if cell.counted]
-    inside = _by_rule(counted)
-    outside = _by_rule([cell for cell in cells if cell.exclusion is Exclusion.OUTSIDE_AREA])
-    unconfirmed = _by_rule([cell for cell in counted if cell.reviewer is None])
-    for kind, limit in rules.items():
-        severity = Severity.URGENT if kind in EMERGENCIES else Severity.WARNING
-        stage = " of unknown stage" if kind is Label.IMMATURE_GRANULOCYTE else ""
-        if 100 * inside[kind] > limit * result.leukocytes:
-            message = f"{some(inside[kind], kind)}{stage} among {some(result.leukocytes, 'leukocyte')}"
+def _about_abnormal_cells(settings: Settings, tally: Tally) -> Iterator[Flag]:
+    inside, outside, unconfirmed = map(_by_rule, (tally.counted, tally.outside, tally.unconfirmed))
+    for cell_class, limit in settings.flag_above.items():
+        if cell_class in BLAST_EQUIVALENTS:  # `film_alarms` speaks of these, whatever the settings say
+            continue
+        stage = " of unknown stage" if cell_class is Label.IMMATURE_GRANULOCYTE else ""
+        if tally.is_above(inside[cell_class], limit):
+            message = f"{some(inside[cell_class], cell_class)}{stage} among {some(tally.leukocytes, 'leukocyte')}"
             message += f", more than {limit:g} per 100" if limit else ""
-            if unconfirmed[kind]:
-                part = "" if unconfirmed[kind] == inside[kind] else f"{unconfirmed[kind]:,} "
+            if unconfirmed[cell_class]:
+                part = "" if unconfirmed[cell_class] == inside[cell_class] else f"{unconfirmed[cell_class]:,} "
                 message += f"; {part}not confirmed by a reviewer"
-            yield Flag(kind.value, severity, f"{message}.")
-        if outside[kind] and not limit:  # a share means nothing there, so only rules for "any" apply
-            message = f"{some(outside[kind], kind)}{stage} outside the counting area, and so not in the 100%."
-            yield Flag(f"{kind}_outside_area", severity, message)
+            if cell_class is Label.SMUDGE:
+                undecided = " until the reviewer decides" if tally.smudge_undecided else ""
+                message += f". They are {tally.smudge_rule.description}{undecided}"
+            yield Flag(cell_class.value, Severity.WARNING, f"{message}.")
+        if outside[cell_class] and not limit:  # a share means nothing there, so only rules for "any" apply
+            message = f"{some(outside[cell_class], cell_class)}{stage} outside the counting area"
+            yield Flag(f"{cell_class}_outside_area", Severity.WARNING, f"{message}, and so not in the 100%.")
 
 
-def _about_possible_emergencies(result: Result) -> Iterator[Flag]:
-    waiting = [cell for cell in result.specimen.cells if cell.awaiting_review]
-    for kind, referral in EMERGENCIES.items():
-        doubted = [cell for cell in waiting if cell.verdict and cell.verdict.referral is referral]
-        if others := sum(kind not in (cell.label, cell.subtype) for cell in doubted):
-            message = f"{some(others, 'cell')} suggested as another class may be {plural(kind)}. Review them first."
-            if others == 1:
-                message = f"1 cell suggested as another class may be a {kind}. Review it first."
-            yield Flag(f"possible_{kind}", Severity.WARNING, message)
-
-
-def _by_rule(cells: list[Cell]) -> Counter[Label | Subtype]:
+def _by_rule(finest: Counter[CellClass]) -> Counter[CellClass]:
     """Count cells under each rule. An immature granulocyte of known stage falls under its stage's rule alone."""
-    counts: Counter[Label | Subtype] = Counter(cell.subtype for cell in cells if cell.subtype)
-    counts.update(cell.label for cell in cells if not (cell.subtype and cell.label is Label.IMMATURE_GRANULOCYTE))
+    counts = finest.copy()
+    for subtype in Subtype:
+        if subtype.label is not Label.IMMATURE_GRANULOCYTE:
+            counts[subtype.label] += finest[subtype]
     return counts
 
 
-def _about_the_wbc(result: Result) -> Iterator[Flag]:
-    details = result.specimen.details
+def _about_findings(specimen: Specimen) -> Iterator[Flag]:
+    for finding in specimen.morphology.findings:
+        feature = FEATURES[finding.feature]
+        if feature.urgent:
+            grade = f": {finding.grade.display_name}" if finding.grade else ""
+            yield Flag(feature.id, Severity.URGENT, f"{feature.name[0].upper()}{feature.name[1:]} seen{grade}.")
+        elif feature.id == "platelet_clumps":
+            yield Flag(feature.id, Severity.WARNING, "Platelet clumps seen: the analyser's platelet count is too low.")
+
+
+def _about_the_wbc(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
+    details = specimen.details
     if details.wbc is None:
         return
     if problem := wbc_problem(details.wbc):
@@ -113,43 +103,33 @@ def _about_the_wbc(result: Result) -> Iterator[Flag]:
     elif details.wbc >= HIGH_WBC:
         message = f"The WBC was given as {details.wbc:g} x 10^9/L. Check that it is not in another unit, cells per µL."
         yield Flag("wbc_unit", Severity.WARNING, message)
-    if details.wbc_uncorrected and Label.NUCLEATED_RED_CELL in result.not_assessed:
+    if details.wbc_uncorrected and Label.NUCLEATED_RED_CELL in figures.not_assessed:
         message = "The WBC is not fully corrected, because this method cannot see nucleated red cells."
         yield Flag("wbc_not_corrected", Severity.WARNING, message)
 
 
-def _about_ranges(result: Result) -> Iterator[Flag]:
-    if result.leukocytes < MIN_LEUKOCYTES:
+def _about_ranges(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
+    ranges, age = figures.ranges, specimen.age_years
+    if not figures.leukocytes:
         return
-    ranges, age = result.ranges, result.specimen.details.age_years
     if age is None:
-        yield Flag("no_age", Severity.NOTE, "No age was given, so nothing is flagged against a usual range.")
+        flagged = "nothing is flagged against a usual range"
+        flagged = flagged if figures.wbc is None else "only counts that are abnormal at any age are flagged"
+        yield Flag("no_age", Severity.NOTE, f"No age was given, so {flagged}.")
     elif ranges is None:
         yield Flag("no_ranges", Severity.NOTE, f"The settings have no usual ranges for an age of {age:g} years.")
-    elif result.wbc is None and not ranges.percent:
+    elif figures.wbc is None and not ranges.percent:
         yield Flag("no_ranges", Severity.NOTE, f"The usual ranges ({ranges.name}) are absolute, and need the WBC.")
-    else:
-        yield from (_range_flag(line, ranges.name, result.wbc) for line in result.differential.values() if line.mark)
 
 
-def _range_flag(line: Line, ages: str, wbc: float | None) -> Flag:
-    if wbc is None:
-        value, usual, factor = f"{line.shown}%", line.usual_percent, 1.0
-    else:
-        value, usual, factor = f"{line.shown_absolute} x 10^9/L", line.usual_absolute, wbc / 100
-    assert usual and line.interval  # a marked line has both
-    beyond_doubt = line.interval.low * factor > usual.high or line.interval.high * factor < usual.low
-    message = f"{line.name} {line.mark}: {value}, usually {usual} ({ages})"
-    message += "." if beyond_doubt else "; counting error could explain it."
-    return Flag(f"{line.label}_{line.mark}", Severity.WARNING if beyond_doubt else Severity.NOTE, message)
-
-
-def _about_what_is_missing(result: Result) -> Iterator[Flag]:
-    if unseen := [plural(label) for label in result.not_assessed if label not in REVIEWER_ONLY]:
+def _about_what_is_missing(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
+    if unseen := [label.plural for label in figures.not_assessed if label not in REVIEWER_ONLY]:
         message = f"Not assessed until a reviewer has seen every cell: {', '.join(unseen)}."
-        if Label.BLAST in result.not_assessed:
+        if Label.BLAST in figures.not_assessed:
             message = f"This method has no blast class, so it cannot tell leukaemia from normal blood. {message}"
         yield Flag("not_assessed", Severity.WARNING, message)
-    if skipped := result.specimen.skipped:
-        names = ", ".join(file.name for file in skipped[:3]) + (", ..." if skipped[3:] else "")
-        yield Flag("skipped_files", Severity.WARNING, f"{some(len(skipped), 'file')} skipped: {names}.")
+    if skipped := specimen.skipped:
+        names = ", ".join(part.name for part in skipped[:3]) + (
+            f" and {len(skipped) - 3:,} more" if skipped[3:] else ""
+        )
+        yield Flag("skipped_files", Severity.WARNING, f"Left out of the count: {names}.")

@@ -14,6 +14,9 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return f"{self.low:g}–{self.high:g}"
 
+    def times(self, factor: float) -> "Span":
+        return Span(self.low * factor, self.high * factor)
+
 
 def exact_interval(seen: int, total: int) -> Span:
     """Return the exact binomial (Clopper-Pearson) 95% interval of `seen` in `total`, in percent."""

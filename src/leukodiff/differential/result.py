@@ -1,48 +1,47 @@
 """The one record behind every report, and the rules that make it from a specimen."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from leukodiff.cells import LEUKOCYTES, REVIEWER_ONLY, Cell, Label, Subtype
-from leukodiff.differential import flags
+from leukodiff.classes import LEUKOCYTES, PER_HUNDRED, REVIEWER_ONLY, Label, Subtype
 from leukodiff.differential.details import wbc_problem
-from leukodiff.differential.intervals import Span, exact_interval, printed, tenths_of_percent
-from leukodiff.differential.lines import MIN_LEUKOCYTES, NO_RESULT, NOT_ASSESSED, Line
-from leukodiff.differential.settings import AgeRanges, Settings, parse_settings
-from leukodiff.specimen import Flag, Specimen, Status
+from leukodiff.differential.figures import Figures
+from leukodiff.differential.figures import signed_figures as signed_figures
+from leukodiff.differential.flags import in_reading_order, raise_flags
+from leukodiff.differential.intervals import tenths_of_percent
+from leukodiff.differential.limits import Limits
+from leukodiff.differential.lines import Line
+from leukodiff.differential.settings import Settings, parse_settings
+from leukodiff.differential.tally import Tally
+from leukodiff.morphology import Lineage
+from leukodiff.specimen import Severity, Specimen, Status
 
 DISCLAIMER = "For Research Use Only. Not for use in diagnostic procedures."
 SCOPE = "Red cells, platelets and parasites are not assessed."
-PER_HUNDRED = (Label.NUCLEATED_RED_CELL, Label.SMUDGE)
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Figures):
     specimen: Specimen
     settings: Settings
-    leukocytes: int  # the denominator
-    awaiting_review: int  # counted or not
-    differential: Mapping[Label, Line]  # the 100%; a class that only a reviewer can give is here once it is seen
-    subtypes: Mapping[Subtype, Line]  # those seen; each is also part of its class's line
-    per_hundred: Mapping[Label, Line]  # nucleated red cells and smudge cells
-    not_assessed: tuple[Label, ...]
-    wbc: float | None  # in 10^9/L, corrected for nucleated red cells where that was asked for
-    ranges: AgeRanges | None  # the source of the lines' usual ranges; without an age they are only for orientation
-    flags: tuple[Flag, ...]  # in the order to read them
 
     @property
     def status(self) -> Status:
         return self.specimen.status
 
     @property
-    def lines(self) -> list[Line]:
-        """The lines of the 100%, each followed by its subtypes."""
-        return [
-            line
-            for label, whole in self.differential.items()
-            for line in (whole, *(part for subtype, part in self.subtypes.items() if subtype.label is label))
-        ]
+    def scope(self) -> str:
+        """The sentence that says what nobody has assessed. Empty once a reviewer has described it all."""
+        red_cells, platelets = map(self.specimen.morphology.is_assessed, (Lineage.RED_CELLS, Lineage.PLATELETS))
+        if red_cells:
+            return "" if platelets else "Platelets are not assessed."
+        return "Red cells and parasites are not assessed." if platelets else SCOPE
+
+    @property
+    def needs_call(self) -> bool:
+        """Whether it is critical, and nobody has phoned since the last signed version that was not."""
+        ordinary = [version for version in self.specimen.earlier_versions if not signed_figures(version).is_critical]
+        calls = [call for call in self.specimen.calls if not ordinary or call.at >= ordinary[-1].signature.signed_at]
+        return self.is_critical and not calls
 
     def __repr__(self) -> str:
         shares = ", ".join(f"{label} {line.shown}" for label, line in self.differential.items())
@@ -50,95 +49,57 @@ class Result:
 
 
 def summarise(specimen: Specimen) -> Result:
-    """Return the differential of the specimen as it stands, under the settings that it was counted with."""
+    """Return the result as it was signed; or, unsigned, as it stands under the settings that it was counted with."""
     settings = replace(parse_settings(specimen.provenance.settings_toml), name=specimen.provenance.settings_name)
-    tally = _Tally(specimen, settings)
+    signed = specimen.signed_version
+    figures = signed_figures(signed) if signed else _work_out(specimen, settings)
+    # Not even a signature hides what has since been found wrong.
+    if problems := [problem.flag for problem in specimen.problems if problem.flag not in figures.flags]:
+        figures = replace(figures, flags=(*in_reading_order(problems), *figures.flags))
+    return Result(specimen=specimen, settings=settings, **vars(figures))
+
+
+def _work_out(specimen: Specimen, settings: Settings) -> Figures:
+    tally = Tally(specimen, settings)
     per_hundred = {label: tally.per_hundred(label) for label in PER_HUNDRED}
     wbc = _usable_wbc(specimen, per_hundred[Label.NUCLEATED_RED_CELL])
-    age = specimen.details.age_years
+    age = specimen.age_years
     ranges = next(reversed(settings.ranges), None) if age is None else settings.ranges_at(age)
+    limits = Limits(settings, age, wbc, tally.leukocytes)
+    wbc_mark, flags = limits.judge_wbc()
 
     labels = [label for label in LEUKOCYTES if label not in REVIEWER_ONLY or tally.counts[label]]
     counts = [tally.counts[label] for label in labels]
     tenths = tenths_of_percent(counts) if tally.leukocytes else counts
-    enough = tally.leukocytes >= MIN_LEUKOCYTES
     rounded = {label: share / 10 for label, share in zip(labels, tenths, strict=True)}
     differential = {}
     for label in labels:
-        line = _with_absolute(tally.share(label, rounded[label]), wbc if enough else None)
+        line = _with_absolute(tally.share(label, rounded[label]), wbc)
         if ranges:
             line = replace(line, usual_percent=ranges.percent.get(label), usual_absolute=ranges.absolute.get(label))
-        differential[label] = flags.marked(line) if enough and age is not None else line
-    subtypes = {
-        subtype: _with_absolute(tally.part(subtype, rounded[subtype.label]), wbc if enough else None)
-        for subtype in Subtype
-        if tally.counts[subtype] and tally.leukocytes
-    }
-    result = Result(
-        specimen=specimen,
-        settings=settings,
+        differential[label], about_line = limits.judge(line)
+        flags += about_line
+    figures = Figures(
         leukocytes=tally.leukocytes,
-        awaiting_review=sum(cell.awaiting_review for cell in specimen.cells),
+        awaiting_review=tally.awaiting_review,
         differential=differential,
-        subtypes=subtypes,
+        subtypes={
+            subtype: _with_absolute(tally.part(subtype, rounded[subtype.label]), wbc)
+            for subtype in Subtype
+            if tally.counts[subtype] and subtype.label in rounded
+        },
         per_hundred=per_hundred,
         not_assessed=tuple(label for label in (*LEUKOCYTES, *PER_HUNDRED) if label not in tally.assessed),
         wbc=wbc,
+        wbc_mark=wbc_mark,
         ranges=ranges,
-        flags=(),
+        smudge_rule=tally.smudge_rule,
+        smudge_undecided=tally.smudge_undecided,
     )
-    return replace(result, flags=flags.raise_flags(result))
-
-
-class _Tally:
-    """The counted cells of a specimen, by class and subtype."""
-
-    def __init__(self, specimen: Specimen, settings: Settings) -> None:
-        counted = [cell for cell in specimen.cells if cell.counted]
-        waiting = [cell for cell in counted if cell.awaiting_review]
-        self.counts = _by_kind(counted, settings)
-        self.waiting = _by_kind(waiting, settings)
-        self.leukocytes = sum(self.counts[label] for label in LEUKOCYTES)
-        self.undecided = len(waiting)
-        self.decided = self.leukocytes - sum(self.waiting[label] for label in LEUKOCYTES)
-        every_cell_seen = counted and all(cell.reviewer is not None for cell in counted)
-        self.assessed = set(Label) if every_cell_seen else set(specimen.provenance.assessed)
-
-    def share(self, kind: Label | Subtype, rounded: float) -> Line:
-        line = self.per_hundred(kind)
-        if line.percent is None:
-            return line
-        after_review = None
-        if self.undecided:
-            # The extremes: every waiting cell turns out to be a leukocyte, and none or all are of this class.
-            sure, most = line.count - line.awaiting_review, self.decided + self.undecided
-            after_review = Span(100 * sure / most, 100 * (sure + self.undecided) / most)
-        shown = printed(rounded, 1, seen=line.count > 0)
-        interval = exact_interval(line.count, self.leukocytes)
-        return replace(line, shown=shown, interval=interval, after_review=after_review)
-
-    def part(self, subtype: Subtype, whole: float) -> Line:
-        """A subtype never shows as more than its class, which is rounded to `whole` so that the lines add to 100."""
-        alone = self.counts[subtype] == self.counts[subtype.label]
-        return self.share(subtype, whole if alone else min(whole, 100 * self.counts[subtype] / self.leukocytes))
-
-    def per_hundred(self, kind: Label | Subtype) -> Line:
-        count = self.counts[kind]
-        line = Line(kind, count, self.waiting[kind], isinstance(kind, Subtype) or kind in self.assessed, NO_RESULT)
-        if not line.assessed and not count:
-            return replace(line, shown=NOT_ASSESSED)
-        if not self.leukocytes:
-            return line
-        percent = 100 * count / self.leukocytes
-        return replace(line, percent=percent, shown=printed(percent, 1, seen=count > 0))
-
-
-def _by_kind(cells: Sequence[Cell], settings: Settings) -> Counter[Label | Subtype]:
-    counts: Counter[Label | Subtype] = Counter(cell.label for cell in cells)
-    counts.update(cell.subtype for cell in cells if cell.subtype and cell.subtype.label is cell.label)
-    if settings.smudge.counts_as is not Label.SMUDGE:
-        counts[settings.smudge.counts_as] += counts[Label.SMUDGE]
-    return counts
+    flags = [*raise_flags(specimen, settings, tally, figures), *flags]
+    # An urgent flag about the film's quality is no reason to phone anyone.
+    is_critical = any(flag.severity is Severity.URGENT and flag not in specimen.flags for flag in flags)
+    return replace(figures, flags=in_reading_order(flags), is_critical=is_critical)
 
 
 def _usable_wbc(specimen: Specimen, nucleated_red_cells: Line) -> float | None:
@@ -149,4 +110,6 @@ def _usable_wbc(specimen: Specimen, nucleated_red_cells: Line) -> float | None:
 
 
 def _with_absolute(line: Line, wbc: float | None) -> Line:
-    return line if wbc is None or line.percent is None else replace(line, absolute=wbc * line.percent / 100)
+    if wbc is None or line.percent is None or line.interval is None:
+        return line
+    return replace(line, absolute=wbc * line.percent / 100, absolute_interval=line.interval.times(wbc / 100))
