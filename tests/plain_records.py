@@ -11,7 +11,8 @@ import numpy as np
 
 def plain(value):
     if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+        names = ["picture" if field.name == "jpeg" else field.name for field in fields(value)]
+        return {name: plain(getattr(value, name)) for name in names}
     match value:
         case Enum():
             return value.name

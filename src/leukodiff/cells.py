@@ -6,7 +6,7 @@ top-left corner of the top-left pixel.
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, SupportsBytes
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,7 @@ class Exclusion(StrEnum):
     """Why a cell keeps its row but is not counted."""
 
     DUPLICATE = "duplicate"
+    DUST = "dust on the camera"
     CUT_BY_EDGE = "cut by the edge"
     OUTSIDE_AREA = "outside the counting area"
     BY_REVIEWER = "taken out by the reviewer"
@@ -118,11 +119,15 @@ class Cell:
     subtype: Subtype | None
     verdict: Verdict | None  # None for a cell that a reviewer added
     outline: Outline | None  # in the source's full-resolution pixels
-    picture: bytes  # JPEG of `picture_box`, in the source's own colours
+    jpeg: SupportsBytes  # of `picture_box`, in the source's own colours; a long count keeps it on disk
     picture_box: Box  # the square of PICTURE_UM around the cell
     exclusion: Exclusion | None = None
     reviewer: str | None = None  # who decided its class, if anyone has
     evidence: Evidence | None = None  # None for a cell that was added in review, or counted in format 1
+
+    @property
+    def picture(self) -> bytes:
+        return bytes(self.jpeg)
 
     @property
     def cell_class(self) -> CellClass:
@@ -142,7 +147,7 @@ class Cell:
             return False
         if self.exclusion is Exclusion.CUT_BY_EDGE:
             return not self.verdict.waived_at_edge
-        return self.exclusion not in (Exclusion.DUPLICATE, Exclusion.BY_REVIEWER)
+        return self.exclusion in (None, Exclusion.OUTSIDE_AREA)
 
 
 _REFERRAL_RANKS = {referral: rank for rank, referral in enumerate((*Referral, None), 1)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsBytes
 
 from leukodiff.cells import Cell, Polygon
 from leukodiff.classes import Label
@@ -60,8 +60,8 @@ class Source:
     part: str = ""  # where it is in the file at `path`: a page, scene, frame or zip member, as `images` spells it
     orientation: int = 1  # the EXIF orientation that was applied, which QuPath ignores
     film: int = 1  # fields of different films cannot overlap
-    picture: bytes | None = None  # the whole field as JPEG, kept where no file holds it
-    stream_state: bytes = b""  # what the pipeline needs of this source to take more fields; opaque to the rest
+    picture: SupportsBytes | None = None  # the whole field as JPEG, where no file holds it; `read_field` reads it
+    stream_state: SupportsBytes = b""  # what the pipeline alone needs of this source to take more fields
 
 
 class Severity(StrEnum):

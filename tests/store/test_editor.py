@@ -13,11 +13,12 @@ from plain_records import plain
 
 from leukodiff.cells import Box, Exclusion, Label, Referral, Subtype
 from leukodiff.errors import InputError, StoreError
-from leukodiff.specimen import Status
+from leukodiff.morphology import Finding
+from leukodiff.specimen import SmudgeRule, Status
 from leukodiff.store import Author, ConflictError, Editor, append_decisions, read_log, read_specimen, write_specimen
 
 COUNT = made_specimens.specimen({"neutrophil": 4}, made_specimens.cells("blast", 2, referral=Referral.POSSIBLE_BLAST))
-MISSED = replace(COUNT.cells[0], box=Box(900, 900, 50, 50), label=Label.BASOPHIL, picture=b"its own")
+MISSED = replace(COUNT.cells[0], box=Box(900, 900, 50, 50), label=Label.BASOPHIL, jpeg=b"its own")
 A, B = Author("A"), Author("B")
 LYMPHOCYTE, MONOCYTE = (Label.LYMPHOCYTE, None), (Label.MONOCYTE, None)
 
@@ -49,7 +50,7 @@ def test_a_decision_keeps_the_machines_verdict(editor):
 def test_what_changes_nothing_is_not_logged(editor):
     assert editor.classify({1: MONOCYTE}, A)
     assert editor.classify({1: MONOCYTE}, B) is None
-    assert editor.set_details(COUNT.details, A) is None
+    assert editor.set_details({"wbc": None}, A) is None
     assert len(read_log(editor.folder)) == 1
 
 
@@ -60,12 +61,10 @@ def test_a_doubtful_cell_that_is_put_back_waits_again(editor):
     assert editor.state.cells[5].awaiting_review
 
 
-def test_an_added_cell_keeps_its_picture_and_is_never_added_twice(editor):
+def test_an_added_cell_keeps_its_picture_and_its_id_is_never_used_again(editor):
     editor.add(MISSED, A)
     added = read_specimen(editor.folder).cells[-1]
     assert (added.id, added.label, added.verdict, added.picture) == (7, Label.BASOPHIL, None, b"its own")
-    with pytest.raises(InputError, match="cell 7, which is listed already"):
-        editor.add(replace(MISSED, box=Box(905, 895, 50, 50)), B)
     editor.undo(A)
     assert editor.add(MISSED, A).changes[0].cell == 8
 
@@ -107,7 +106,9 @@ def test_signing_needs_an_empty_queue_and_an_edit_amends(editor):
     editor.sign(B)
     amended = read_specimen(editor.folder)
     assert (amended.status, amended.signature.version, len(amended.cells)) == (Status.AMENDED, 2, 7)
-    assert plain(read_specimen(editor.folder, 1)) == plain(signed)
+    first = read_specimen(editor.folder, 1)
+    assert (first.superseded_by, amended.superseded_by) == (amended.signature, None)
+    assert plain(replace(first, versions=first.versions[:1])) == plain(signed)
     assert plain(read_specimen(editor.folder, 0)) == plain(COUNT)
     with pytest.raises(StoreError, match="no signed version 3"):
         read_specimen(editor.folder, 3)
@@ -123,8 +124,52 @@ def test_nobody_overwrites_what_they_have_not_seen(editor):
     with pytest.raises(ConflictError, match="just changed"):
         other.sign(stale)
     assert other.classify({5: MONOCYTE}, as_of_now(other, "B"))
-    with pytest.raises(ConflictError, match="someone else has changed it"):
-        editor.undo(A)
+
+
+def test_a_colleagues_decision_is_refused_by_name_unless_it_is_overruled(editor):
+    editor.classify({5: LYMPHOCYTE}, A)
+    with pytest.raises(ConflictError, match="A has already decided cell 5: lymphocyte"):
+        editor.classify({6: MONOCYTE, 5: MONOCYTE}, B, overrule=False)
+    assert editor.state.cells[6].awaiting_review
+    assert editor.classify({5: MONOCYTE}, A, overrule=False)
+
+
+def test_undo_leaves_a_colleagues_work_and_is_not_blocked_by_it(editor):
+    editor.classify({1: MONOCYTE, 2: MONOCYTE, 3: MONOCYTE}, A)
+    editor.classify({4: MONOCYTE}, A)
+    editor.classify({2: LYMPHOCYTE, 4: LYMPHOCYTE}, B)
+    editor.take_out([3], B)
+    assert editor.undo(A).undoes == 1
+    assert [(cell.label, cell.reviewer, cell.counted) for cell in read_specimen(editor.folder).cells[:4]] == [
+        ("neutrophil", None, True),
+        ("lymphocyte", "B", True),
+        ("neutrophil", None, False),
+        ("lymphocyte", "B", True),
+    ]
+    assert editor.undoable("A") is None
+
+
+def test_a_cell_that_is_put_back_returns_to_where_it_was(tmp_path):
+    places = (Exclusion.OUTSIDE_AREA, Exclusion.DUPLICATE, None)
+    cells = [cell for place in places for cell in made_specimens.cells("monocyte", exclusion=place)]
+    write_specimen(tmp_path, made_specimens.specimen({}, cells))
+    Editor(tmp_path).take_out([1, 2, 3], A)
+    editor = Editor(tmp_path)
+    editor.put_back([1, 2, 3], A)
+    editor.undo(A)
+    editor.put_back([1, 2, 3], B)
+    assert tuple(cell.exclusion for cell in read_specimen(tmp_path).cells) == places
+    editor.put_back([2], A)
+    assert editor.result().leukocytes == 2
+    with pytest.raises(InputError, match="cannot join the 100%"):
+        editor.put_back([1], A)
+
+
+def test_a_request_whose_answer_was_lost_is_done_once(editor):
+    by = replace(as_of_now(editor, "A"), request_id="r1")
+    first = editor.add(MISSED, by)
+    assert Editor(editor.folder).add(MISSED, by) == first
+    assert len(read_specimen(editor.folder).cells) == 7
 
 
 def test_nobody_amends_a_signing_that_they_have_not_seen(editor):
@@ -161,7 +206,9 @@ CELLS = st.lists(st.integers(1, 6), min_size=1, max_size=3)
 STEPS = st.one_of(
     st.tuples(st.just("classify"), st.dictionaries(st.integers(1, 6), st.tuples(st.sampled_from(Label), st.none()))),
     st.tuples(st.sampled_from(["take_out", "put_back"]), CELLS),
-    st.tuples(st.just("set_details"), st.text().map(lambda text: replace(COUNT.details, comment=text))),
+    st.tuples(st.just("set_details"), st.fixed_dictionaries({"comment": st.text()})),
+    st.tuples(st.just("set_finding"), st.sampled_from(["platelets_low", "platelets_high", "parasites"]).map(Finding)),
+    st.tuples(st.just("set_smudge_rule"), st.sampled_from(SmudgeRule)),
 )
 
 
@@ -177,5 +224,5 @@ def test_undoing_everything_gives_back_the_count(steps):
         done = editor.state.revision
         while editor.undoable("A"):
             editor.undo(A)
-        assert plain(read_specimen(editor.folder)) == plain(COUNT)
+        assert plain(replace(read_specimen(editor.folder), changed_at=None)) == plain(COUNT)
         assert len(read_log(editor.folder)) == 2 * done

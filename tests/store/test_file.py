@@ -1,6 +1,5 @@
 """Writing and opening specimen files, and what happens when that goes wrong."""
 
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -29,6 +28,7 @@ from leukodiff.store import (
     write,
     write_specimen,
 )
+from leukodiff.store.encoding import decode_path
 
 SMALL = made_specimens.specimen({"neutrophil": 3, "band": 1}, comment="Ünïcode ' \" ;")
 LARGE = made_specimens.specimen({"lymphocyte": 3000})
@@ -41,7 +41,7 @@ def run_sql(folder, statement):
 
 
 def test_what_is_written_is_read_back(tmp_path):
-    folder = tmp_path / "пробы #1" / "50% ?"
+    folder = tmp_path / "пробы #1" / "50% &"
     write_specimen(folder, SMALL)
     assert plain(read_specimen(folder)) == plain(SMALL)
     assert [path.name for path in folder.iterdir()] == [FILE_NAME]
@@ -51,7 +51,24 @@ def test_numpy_numbers_are_stored_as_numbers(tmp_path):
     cell = SMALL.cells[0]
     cell = replace(cell, box=Box(*np.int64([1, 2, 3, 4])), verdict=replace(cell.verdict, confidence=np.float32(0.5)))
     write_specimen(tmp_path, replace(SMALL, cells=(cell,)))
-    assert run_sql(tmp_path, "SELECT x, height, confidence FROM cells") == [(1, 4, 0.5)]
+    assert run_sql(tmp_path, "SELECT x, height, confidence FROM cells JOIN verdicts ON cell = id") == [(1, 4, 0.5)]
+
+
+@pytest.mark.parametrize("stored", ["C:\\films\\day 1\\a.svs", "\\\\lab\\share\\day 1\\a.svs", "/films/day 1/a.svs"])
+def test_a_path_from_another_system_keeps_its_parts(stored):
+    assert decode_path(stored.encode()).parts[-2:] == ("day 1", "a.svs")
+
+
+def test_a_commit_that_fails_is_forgotten(tmp_path, monkeypatch):
+    write_specimen(tmp_path, SMALL)
+    editor = Editor(tmp_path)
+    monkeypatch.setattr(file, "LOCK_WAIT_S", 0.01)
+    with closing(sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM run").fetchall()
+        with pytest.raises(StoreError, match="keeps it locked"):
+            editor.take_out([1], Author("A"))
+    assert (editor.state.revision, editor.result().leukocytes) == (0, 4)
 
 
 def test_a_recount_replaces_an_unreviewed_specimen(tmp_path):
@@ -59,7 +76,7 @@ def test_a_recount_replaces_an_unreviewed_specimen(tmp_path):
     size = (tmp_path / FILE_NAME).stat().st_size
     write_specimen(tmp_path, SMALL)
     assert plain(read_specimen(tmp_path)) == plain(SMALL)
-    assert (tmp_path / FILE_NAME).stat().st_size < size / 10
+    assert (tmp_path / FILE_NAME).stat().st_size < size / 8
 
 
 def test_review_work_is_never_replaced(tmp_path):
@@ -76,7 +93,7 @@ def test_review_work_is_never_replaced(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "statement", ["UPDATE cells SET label = 'blast'", "DELETE FROM actions", "DELETE FROM changes"]
+    "statement", ["UPDATE verdicts SET label = 'blast'", "DELETE FROM actions", "DELETE FROM changes"]
 )
 def test_the_file_itself_refuses_rewriting(tmp_path, statement):
     write_specimen(tmp_path, SMALL)
@@ -88,9 +105,9 @@ def test_the_file_itself_refuses_rewriting(tmp_path, statement):
 @pytest.mark.parametrize("use", [read_specimen, has_review_work, Editor, lambda folder: write_specimen(folder, SMALL)])
 def test_a_newer_format_is_refused_and_left_alone(tmp_path, use):
     write_specimen(tmp_path, SMALL)
-    run_sql(tmp_path, "PRAGMA user_version = 2")
+    run_sql(tmp_path, "PRAGMA user_version = 3")
     before = (tmp_path / FILE_NAME).read_bytes()
-    with pytest.raises(StoreError, match=r"made by a newer leukodiff \(format 2.*Upgrade"):
+    with pytest.raises(StoreError, match=r"made by a newer leukodiff \(format 3.*Upgrade"):
         use(tmp_path)
     assert (tmp_path / FILE_NAME).read_bytes() == before
 
@@ -114,8 +131,9 @@ def test_specimens_are_found_but_not_through_links(tmp_path):
     for name in ("root/b", "root/a/deep", "root/.hidden", "elsewhere"):
         write_specimen(tmp_path / name, SMALL)
     root = tmp_path / "root"
-    (root / "linked").symlink_to(tmp_path / "elsewhere")
-    (root / "a" / FILE_NAME).symlink_to(tmp_path / "elsewhere" / FILE_NAME)
+    if sys.platform != "win32":  # where links need a privilege
+        (root / "linked").symlink_to(tmp_path / "elsewhere")
+        (root / "a" / FILE_NAME).symlink_to(tmp_path / "elsewhere" / FILE_NAME)
     assert find_specimens(root) == [root / "a/deep", root / "b"]
 
 
@@ -125,9 +143,9 @@ def fill_disk(monkeypatch):
     connect = file.connect
 
     @contextmanager
-    def cramped(path, mode):
-        with connect(path, mode) as database:
-            database.execute("PRAGMA max_page_count = 30")  # or the present size, if that is more
+    def cramped(path):
+        with connect(path) as database:
+            database.execute("PRAGMA max_page_count = 40")  # or the present size, if that is more
             yield database
 
     def fill():
@@ -160,7 +178,7 @@ def test_a_full_disk_leaves_no_half_of_a_decision(tmp_path, fill_disk, monkeypat
 
 
 KILLED_BEFORE_COMMIT = """
-import os, signal, sys
+import os, sys
 from pathlib import Path
 import made_specimens
 from leukodiff import store
@@ -170,11 +188,11 @@ def then_die(step):
     def killed(database, *arguments):
         database.execute("PRAGMA cache_size = 1")  # so that unfinished pages reach the file
         step(database, *arguments)
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(9)  # as abruptly as a kill, on every system
     return killed
 
 store.write._fill = then_die(store.write._fill)
-store.editor.append_action = then_die(store.editor.append_action)
+store.session.append_action = then_die(store.session.append_action)
 folder = Path(sys.argv[1])
 if sys.argv[2] == "count":
     store.write_specimen(folder, made_specimens.specimen({"monocyte": 2000}))
@@ -185,7 +203,7 @@ else:
 
 def kill_during(work, folder):
     command = [sys.executable, "-c", KILLED_BEFORE_COMMIT, folder, work]
-    assert subprocess.run(command, cwd=Path(made_specimens.__file__).parent).returncode == -signal.SIGKILL
+    assert subprocess.run(command, cwd=Path(made_specimens.__file__).parent).returncode == 9
 
 
 @pytest.mark.parametrize("work", ["count", "decision"])

@@ -1,55 +1,41 @@
-"""Change a specimen by adding to its log. Each method is one action, and is on disk when it returns."""
+"""Everything that can be done to a stored specimen. Each method is one action, and is on disk when it returns."""
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
-from leukodiff.cells import Cell, Exclusion, Label, Subtype
-from leukodiff.errors import InputError, StoreError
-from leukodiff.specimen import Details
+from leukodiff.cells import Cell, Exclusion
+from leukodiff.classes import Label, Subtype
+from leukodiff.differential.details import DETAIL_NAMES, check_details
+from leukodiff.differential.figures import freeze
+from leukodiff.differential.result import summarise
+from leukodiff.errors import InputError
+from leukodiff.morphology import Finding, Lineage
+from leukodiff.specimen import Consultation, CriticalCall, Details, Problem, Signature, SmudgeRule, Specimen
+from leukodiff.store import worksheet
 from leukodiff.store.encoding import encode_details
-from leukodiff.store.file import transaction
-from leukodiff.store.log import Action, Change, Kind, State, append_action, read_actions, state_of
-from leukodiff.store.state import Replay, read_run_id
+from leukodiff.store.extension import next_cell_id, plan_extension
+from leukodiff.store.file import insert
+from leukodiff.store.log import Action, Change, Kind, state_of
+from leukodiff.store.session import MACHINE, Author, ConflictError, Plan, Session, check_name, now
+from leukodiff.store.undo import last_undoable, reversal
 from leukodiff.store.write import insert_cells
 
-LONGEST_NAME = 200
-NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # control codes and halves of characters
 Choice = tuple[Label, Subtype | None]
+CLOCKS_DIFFER_BY = timedelta(minutes=5)
 
 
-class ConflictError(StoreError):
-    """Someone else changed the same thing first. Nothing was saved."""
+class Editor(Session):
+    # Cells
 
+    def classify(self, choices: Mapping[int, Choice], by: Author, *, overrule: bool = True) -> Action | None:
+        """Give cells their classes. Choosing the class that a cell already has confirms it.
 
-@dataclass(frozen=True)
-class Author:
-    """Who acts, and on what knowledge. With a run and a revision, nothing that they have not seen is overwritten."""
-
-    name: str
-    run_id: str | None = None
-    revision: int | None = None
-
-
-class Editor:
-    """Keeps the specimen (without pictures) in memory. Many may share a file, but each belongs to one thread."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        with transaction(folder) as database:
-            self.state = Replay(database, pictures=False)
-            self._catch_up(database)
-
-    def refresh(self) -> None:
-        """Take in what has been written since."""
-        with transaction(self.folder) as database:
-            self._catch_up(database)
-
-    def classify(self, choices: Mapping[int, Choice], by: Author) -> Action | None:
-        """Give cells their classes. Choosing the class that a cell already has confirms it."""
+        Without `overrule`, a cell that someone else has decided otherwise is refused.
+        """
 
         def decided(cell: Cell) -> Cell:
             label, subtype = choices[cell.id]
@@ -57,144 +43,190 @@ class Editor:
                 raise InputError(f"A {subtype} counts as {subtype.label}, not as {label}.")
             if cell.reviewer and (label, subtype) == (cell.label, cell.subtype):
                 return cell
-            return replace(cell, label=label, subtype=subtype, reviewer=by.name.strip())
+            if not overrule and cell.reviewer not in (None, by.name):
+                raise ConflictError(f"{cell.reviewer} has already decided cell {cell.id}: {cell.cell_class.noun}.")
+            return replace(cell, label=label, subtype=subtype, reviewer=by.name)
 
-        return self._act(Kind.CLASSIFY, by, lambda _: self._change_cells(choices, decided))
+        return self._change_cells(Kind.CLASSIFY, choices, decided, by)
 
     def take_out(self, cells: Iterable[int], by: Author) -> Action | None:
-        def taken_out(cell: Cell) -> Cell:
-            return replace(cell, exclusion=Exclusion.BY_REVIEWER)
-
-        return self._act(Kind.TAKE_OUT, by, lambda _: self._change_cells(cells, taken_out))
+        return self._change_cells(Kind.TAKE_OUT, cells, lambda c: replace(c, exclusion=Exclusion.BY_REVIEWER), by)
 
     def put_back(self, cells: Iterable[int], by: Author) -> Action | None:
-        """Count cells that a reviewer or the machine left out."""
+        """Return cells that were taken out to where they were, or count cells that the machine left out."""
 
-        def counted(cell: Cell) -> Cell:
-            return replace(cell, exclusion=None)
+        def restored(cell: Cell) -> Cell:
+            if cell.exclusion is Exclusion.OUTSIDE_AREA:
+                raise InputError(f"Cell {cell.id} is outside the counting area, so it cannot join the 100%.")
+            taken_out = cell.exclusion is Exclusion.BY_REVIEWER
+            return replace(cell, exclusion=self.state.before_taken_out.get(cell.id) if taken_out else None)
 
-        return self._act(Kind.PUT_BACK, by, lambda _: self._change_cells(cells, counted))
+        return self._change_cells(Kind.PUT_BACK, cells, restored, by)
 
     def add(self, cell: Cell, by: Author) -> Action | None:
         """Add a cell that the machine missed, with its `label` and `exclusion`. It gets the next free id."""
 
-        def plan(database: sqlite3.Connection) -> list[Change]:
-            self._check_not_known(cell)
-            (number,) = database.execute("SELECT coalesce(max(id), 0) + 1 FROM cells").fetchone()
-            added = replace(cell, id=number, verdict=None, reviewer=by.name.strip())
-            insert_cells(database, [added])
-            return [Change(number, None, state_of(added))]
+        def plan(database: sqlite3.Connection) -> Plan:
+            added = replace(cell, id=next_cell_id(database), verdict=None, reviewer=by.name, evidence=None)
+            change = Change(added.id, None, state_of(added))
+            return Plan(Kind.ADD, [change], lambda database, _: insert_cells(database, [added]))
 
-        return self._act(Kind.ADD, by, plan)
+        return self._act(by, plan)
 
-    def set_details(self, details: Details, by: Author) -> Action | None:
-        return self._act(Kind.DETAILS, by, lambda _: [Change(None, self._state_of(None), encode_details(details))])
+    def extend(self, count: Specimen, by: Author | None = None) -> Action | None:
+        """Store what is new in `count`: the machine's whole count so far, with further sources and cells at its end.
+
+        Its verdicts, exclusions, flags and provenance replace the machine's earlier ones. Reviewers' decisions stand.
+        """
+        return self._act(by or MACHINE, lambda database: plan_extension(database, self.state, count))
+
+    # The worksheet
+
+    def set_details(self, changes: Mapping[str, Any] | Details, by: Author) -> Action | None:
+        """Change some fields of the details, given by name."""
+
+        def entries() -> worksheet.Entries:
+            if isinstance(changes, Details):
+                return encode_details(changes)
+            if unknown := changes.keys() - DETAIL_NAMES.keys():
+                raise InputError(f"There is no detail {min(unknown)!r}.")
+            details = replace(self.state.details, **changes)
+            details = replace(details, id_from_name=False) if "specimen_id" in changes else details
+            check_details(details)
+            return encode_details(details)
+
+        return self._enter(Kind.DETAILS, entries, by)
+
+    def set_smudge_rule(self, rule: SmudgeRule | None, by: Author) -> Action | None:
+        """Say how smudge cells count in this film. None leaves it to the laboratory's settings."""
+        return self._enter(Kind.DETAILS, lambda: {"smudge_rule": rule}, by)
+
+    def set_finding(self, finding: Finding, by: Author) -> Action | None:
+        def entries() -> worksheet.Entries:
+            if finding.cell is not None:
+                self._cell(finding.cell)
+            return worksheet.finding_entries(finding)
+
+        return self._enter(Kind.MORPHOLOGY, entries, by)
+
+    def remove_finding(self, feature: str, by: Author) -> Action | None:
+        return self._enter(Kind.MORPHOLOGY, lambda: {f"finding.{feature}": None}, by)
+
+    def set_normal(self, lineage: Lineage, normal: bool, by: Author) -> Action | None:
+        """Say that no abnormality was seen, which clears the lineage's findings; or take that back."""
+        return self._enter(Kind.MORPHOLOGY, lambda: worksheet.normal_entries(lineage, normal), by)
+
+    def refer(self, question: str, by: Author) -> Action | None:
+        """Refer the film to a haematologist, before or after signing it."""
+        consultation = Consultation(by.name, now(), question.strip())
+        return self._enter(Kind.CONSULT, lambda: worksheet.consultation_entries(consultation), by)
+
+    def cancel_referral(self, by: Author) -> Action | None:
+        def entries() -> worksheet.Entries:
+            if self.state.is_signed and self.state.versions[-1].second_signature:
+                raise InputError("The referral has been answered with a second signature, so it stays.")
+            return worksheet.consultation_entries(None)
+
+        return self._enter(Kind.CONSULT, entries, by)
+
+    def record_call(self, told: str, by: Author, at: datetime | None = None, note: str = "") -> Action | None:
+        """Record phoning a critical result. A signed result stays signed."""
+        check_name(told.strip(), "the name of the person who took the call")
+        call = CriticalCall(by.name, told.strip(), (at or now()).astimezone(), note.strip())
+        if call.at > now() + CLOCKS_DIFFER_BY:
+            raise InputError(f"The time of the call, {call.at:%Y-%m-%d %H:%M}, is in the future. Correct it.")
+        return self._enter(Kind.CALL, lambda: worksheet.call_entries(self.state.sheet, call), by)
+
+    def set_problems(self, problems: Iterable[Problem], topic: str = "input") -> Action | None:
+        """Replace what is known to be wrong under one topic. This is no review work, and voids no signature."""
+        return self._enter(Kind.PROBLEMS, lambda: worksheet.problem_entries(problems, topic), MACHINE)
+
+    # Undoing and signing
 
     def undoable(self, name: str) -> Action | None:
-        """Return this reviewer's last action that still stands, unless it has been signed."""
-        undone = set()
-        for action in reversed(self.state.actions):
-            if action.kind is Kind.SIGN:
-                break
-            if action.kind is Kind.UNDO:
-                undone.add(action.undoes)
-            elif action.reviewer == name.strip() and action.id not in undone:
-                return action
-        return None
+        """Return the action that this reviewer's undo would take back."""
+        return last_undoable(self.state, name.strip())
 
     def undo(self, by: Author) -> Action | None:
-        with transaction(self.folder, write=True) as database:
-            self._prepare(database, by)
-            last = self.undoable(by.name)
-            if any(action.reviewer == by.name.strip() for action in self._unseen(by)):
+        """Take back what still stands of the reviewer's last action since the last signing."""
+
+        def plan(_: sqlite3.Connection) -> Plan:
+            if any(action.reviewer == by.name for action in self.unseen(by)):
                 raise ConflictError("You have made another change since this page was updated. Look again, then undo.")
+            last = self.undoable(by.name)
             if last is None:
                 raise InputError("You have nothing to undo since the count or the last signing.")
-            if any(self._state_of(change.cell) != change.new for change in last.changes):
-                raise ConflictError("That cannot be undone, because someone else has changed it since.")
-            changes = [Change(change.cell, change.new, change.old) for change in last.changes]
-            action = self._append(database, Kind.UNDO, by, changes, undoes=last.id)
-        self.refresh()
-        return action
+            return Plan(Kind.UNDO, list(reversal(self.state, last)), undoes=last.id)
+
+        return self._act(by, plan)
+
+    def what_blocks_signing(self, name: str | None = None) -> str | None:
+        """Return why this person, or anyone, cannot sign now."""
+        result = self.result()
+        specimen = result.specimen
+        if specimen.withdrawn:
+            return specimen.withdrawn.message
+        if specimen.signature and not specimen.awaiting_second_signature:
+            return "This version is signed already."
+        if specimen.signature and specimen.signature.name.casefold() == (name or "").strip().casefold():
+            return "You have signed this version. The second signature must be someone else's."
+        if result.awaiting_review:
+            return f"Cells still await review ({result.awaiting_review}). Decide them all before you sign."
+        if result.smudge_undecided:
+            return "This film has many smudge cells. Choose how they count before you sign."
+        return None
 
     def sign(self, by: Author) -> Action | None:
-        def plan(_: sqlite3.Connection) -> list[Change]:
-            if self._unseen(by):
-                who = self.state.actions[-1].reviewer
-                raise ConflictError(f"{who} has just changed this specimen. Check it again, then sign.")
+        """Freeze the result as a new version, or give a referred version its second signature."""
+
+        def plan(_: sqlite3.Connection) -> Plan:
+            if unseen := [action for action in self.unseen(by) if action.kind is not Kind.CALL]:
+                raise ConflictError(f"{unseen[-1].reviewer} has just changed this specimen. Check it again, then sign.")
+            if obstacle := self.what_blocks_signing(by.name):
+                raise InputError(obstacle)
             if self.state.is_signed:
-                raise InputError("This version is signed already.")
-            if waiting := sum(cell.awaiting_review for cell in self.state.cells.values()):
-                raise InputError(f"Cells still await review ({waiting}). Decide them all before you sign.")
-            return []
+                return Plan(Kind.COUNTERSIGN)
+            signature = Signature(by.name, now(), len(self.state.versions) + 1)
+            figures = freeze(summarise(replace(self.state.specimen(), signature=signature)))
+            return Plan(Kind.SIGN, write=lambda database, action: insert(database, "signed", [(action, figures)]))
 
-        return self._act(Kind.SIGN, by, plan)
+        return self._act(by, plan)
 
-    def _act(self, kind: Kind, by: Author, plan: Callable[[sqlite3.Connection], list[Change]]) -> Action | None:
-        """Return None, and log nothing, where nothing would change."""
-        with transaction(self.folder, write=True) as database:
-            self._prepare(database, by)
-            changes = [change for change in plan(database) if change.old != change.new]
-            action = self._append(database, kind, by, changes) if changes or kind is Kind.SIGN else None
-        self.refresh()  # only now, so that memory never runs ahead of the disk
-        return action
+    def _change_cells(
+        self, kind: Kind, numbers: Iterable[int], change: Callable[[Cell], Cell], by: Author
+    ) -> Action | None:
+        def plan(_: sqlite3.Connection) -> Plan | None:
+            cells = map(self._cell, dict.fromkeys(numbers))
+            changes = [Change(cell.id, state_of(cell), state_of(change(cell))) for cell in cells]
+            changes = [change for change in changes if change.old != change.new]
+            return Plan(kind, changes) if changes else None
 
-    def _prepare(self, database: sqlite3.Connection, by: Author) -> None:
-        if not 0 < len(by.name.strip()) <= LONGEST_NAME or NOT_IN_A_NAME.search(by.name):
-            raise InputError(f"Give the reviewer's name, on one line of at most {LONGEST_NAME} characters.")
-        self._catch_up(database)
-        if by.run_id not in (None, self.state.run_id) or (by.revision or 0) > self.state.revision:
-            raise ConflictError("This specimen has been counted again or replaced. Reload it before you go on.")
+        return self._act(by, plan)
 
-    def _append(
-        self, database: sqlite3.Connection, kind: Kind, by: Author, changes: list[Change], undoes: int | None = None
-    ) -> Action:
-        touched = {change.cell for change in changes}
-        for unseen in reversed(self._unseen(by)):
-            if unseen.kind is Kind.SIGN:
-                raise ConflictError(f"{unseen.reviewer} has just signed this specimen. A change now would amend it.")
-            if clashes := touched.intersection(change.cell for change in unseen.changes):
-                what = "the details" if None in clashes else f"cell {clashes.pop()}"
-                raise ConflictError(f"{unseen.reviewer} changed {what} a moment before you. Look again, then decide.")
-        now = datetime.now().astimezone().replace(microsecond=0)
-        action = Action(self.state.revision + 1, now, by.name.strip(), kind, tuple(changes), undoes)
-        append_action(database, action)
-        return action
+    def _enter(self, kind: Kind, entries: Callable[[], worksheet.Entries], by: Author) -> Action | None:
+        def plan(_: sqlite3.Connection) -> Plan | None:
+            sheet = self.state.sheet
+            new = {key: value for key, value in entries().items() if sheet.get(key) != value}
+            return Plan(kind, [Change(None, {key: sheet.get(key) for key in new}, new)]) if new else None
 
-    def _unseen(self, by: Author) -> list[Action]:
-        return [] if by.revision is None else self.state.actions[by.revision :]
+        return self._act(by, plan)
 
-    def _catch_up(self, database: sqlite3.Connection) -> None:
-        (revision,) = database.execute("SELECT coalesce(max(id), 0) FROM actions").fetchone()
-        if read_run_id(database) != self.state.run_id or revision < self.state.revision:
-            self.state = Replay(database, pictures=False)
-        self.state.advance(database, read_actions(database, after=self.state.revision))
-
-    def _change_cells(self, numbers: Iterable[int], change: Callable[[Cell], Cell]) -> list[Change]:
-        changes = []
-        for number in dict.fromkeys(numbers):
-            if number not in self.state.cells:
-                raise InputError(f"{self.folder} has no cell {number}.")
-            cell = self.state.cells[number]
-            changes.append(Change(cell.id, state_of(cell), state_of(change(cell))))
-        return changes
-
-    def _state_of(self, number: int | None) -> State:
-        if number is None:
-            return encode_details(self.state.details)
-        return state_of(self.state.cells[number]) if number in self.state.cells else None
-
-    def _check_not_known(self, new: Cell) -> None:
-        """Refuse to count a cell twice: its centre may not lie in the middle half of another's box."""
-        x, y = new.box.centre
-        for cell in self.state.cells.values():
-            if cell.source == new.source:
-                centre = cell.box.centre
-                if abs(x - centre.x) < cell.box.width / 4 and abs(y - centre.y) < cell.box.height / 4:
-                    raise InputError(f"That is cell {cell.id}, which is listed already. Change its class instead.")
+    def _cell(self, number: int) -> Cell:
+        if number not in self.state.cells:
+            raise InputError(f"{self.folder} has no cell {number}.")
+        return self.state.cells[number]
 
 
 def append_decisions(folder: Path, choices: Mapping[int, Choice], reviewer: str) -> int:
     """Log a class for each cell id as one action, and return how many cells that changed or confirmed."""
     action = Editor(folder).classify(choices, Author(reviewer))
     return len(action.changes) if action else 0
+
+
+def set_problems(folder: Path, problems: Iterable[Problem], topic: str = "input") -> bool:
+    """As `Editor.set_problems`. Return whether that changed anything."""
+    problems, editor = tuple(problems), Editor(folder)
+    entries = worksheet.problem_entries(problems, topic)
+    if all(editor.state.sheet.get(key) == value for key, value in entries.items()):
+        return False  # without asking to write, which a read-only file would refuse
+    return editor.set_problems(problems, topic) is not None

@@ -1,15 +1,17 @@
 """How values are spelled in the file. Every name here is part of the format, whatever the records call it."""
 
+import os
 import struct
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
+from pathlib import Path, PureWindowsPath
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from leukodiff.cells import Exclusion, Outline, Polygon, Referral
-from leukodiff.specimen import Details, ScaleOrigin
+from leukodiff.specimen import Details, ScaleOrigin, Sex
 
 Member = TypeVar("Member", bound=StrEnum)
 
@@ -68,10 +70,18 @@ def encode_details(details: Details) -> dict[str, Any]:
         "wbc": details.wbc,
         "wbc_uncorrected": details.wbc_uncorrected,
         "comment": details.comment,
+        "patient_name": details.patient_name,
+        "born": details.born and details.born.isoformat(),
+        "sex": details.sex,
+        "haemoglobin": details.haemoglobin,
+        "platelets": details.platelets,
+        "clinical_details": details.clinical_details,
+        "id_from_name": details.id_from_name,
     }
 
 
 def decode_details(fields: dict[str, Any]) -> Details:
+    """Format 1 has only those up to the comment."""
     return Details(
         specimen_id=fields["specimen_id"],
         patient_id=fields["patient_id"],
@@ -80,4 +90,21 @@ def decode_details(fields: dict[str, Any]) -> Details:
         wbc=fields["wbc"],
         wbc_uncorrected=fields["wbc_uncorrected"],
         comment=fields["comment"],
+        patient_name=fields.get("patient_name"),
+        born=date.fromisoformat(fields["born"]) if fields.get("born") else None,
+        sex=Sex(fields["sex"]) if fields.get("sex") else None,
+        haemoglobin=fields.get("haemoglobin"),
+        platelets=fields.get("platelets"),
+        clinical_details=fields.get("clinical_details", ""),
+        id_from_name=fields.get("id_from_name", False),
     )
+
+
+def decode_path(stored: bytes) -> Path:
+    """A path from another system leads nowhere here, but keeps its parts, by which its file can be found again."""
+    try:
+        text = os.fsdecode(stored)
+    except UnicodeDecodeError:  # Linux allows names that Windows cannot spell
+        text = stored.decode(errors="replace")
+    on_windows = PureWindowsPath(text)
+    return Path(on_windows.as_posix() if on_windows.drive and not text.startswith("/") else text)

@@ -2,14 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from leukodiff.errors import StoreError
 
 FILE_NAME = "specimen.db"
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"LKDF")
 LOCK_WAIT_S = 15
 
@@ -25,25 +26,56 @@ _DAMAGED = "it is damaged, or not a specimen file. Restore it from a copy, or co
 
 @contextmanager
 def transaction(folder: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """Give one consistent view of the file. With `write`, what is done is on disk, whole, when the block ends."""
+    """Give one consistent view of the file. With `write`, what is done is on disk, whole, when the block ends.
+
+    A file of format 1 reads as one of format 2. Whoever writes to it migrates it first.
+    """
     path = folder / FILE_NAME
     if not path.is_file():
         raise StoreError(f"{folder} holds no {FILE_NAME}. Name a folder that `leukodiff count` wrote.")
-    # Readers too need "rw": the first to come after a crash rolls the unfinished change back.
-    with explained(path), connect(path, "rw") as database:
+    with explained(path), connect(path) as database:
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         _check_format(database, path)
+        if format_of(database) == 1:
+            run_script(database, "format1_as_2.sql")
         yield database
         database.commit()
 
 
 @contextmanager
-def connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    address = f"{path.absolute().as_uri()}?mode={mode}"
-    with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=LOCK_WAIT_S)) as database:
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """Readers too open it for writing where they may: the first after a crash rolls the unfinished change back."""
+    # By its path and not by an address, in which SQLite refuses a network share's host.
+    with closing(sqlite3.connect(path.absolute(), isolation_level=None, timeout=LOCK_WAIT_S)) as database:
         # A rollback journal, not WAL: the file alone is then the whole specimen, and works on a network share.
         database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
+        database.execute("PRAGMA temp_store = MEMORY")  # no patient's data in temporary files
         yield database
+
+
+def format_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def run_script(database: sqlite3.Connection, name: str) -> None:
+    """Run a file that stands beside this one, inside the transaction. `executescript` would commit it."""
+    statement = ""
+    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            database.execute(statement)
+            statement = ""
+
+
+def names_of(database: sqlite3.Connection, kind: str, schema: str = "main") -> list[str]:
+    """Return the names of the tables, views or triggers."""
+    return [name for (name,) in database.execute(f"SELECT name FROM {schema}.sqlite_master WHERE type = ?", (kind,))]
+
+
+def insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    columns = len(database.execute(f"PRAGMA table_info({table})").fetchall())
+    database.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * columns)})", rows)
 
 
 @contextmanager
@@ -63,7 +95,7 @@ def explained(path: Path) -> Iterator[None]:
 def _check_format(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise StoreError(f"{path}: {_DAMAGED}")
-    found = database.execute("PRAGMA user_version").fetchone()[0]
+    found = format_of(database)
     if found > FORMAT:
         raise StoreError(
             f"{path} was made by a newer leukodiff (format {found}; this one reads up to {FORMAT}). "
@@ -73,9 +105,16 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
 
 def find_specimens(root: Path) -> list[Path]:
     """Return the specimen folders at or under `root`, sorted. Links and hidden folders are not followed."""
-    found = []
-    for parent, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        if FILE_NAME in files and not Path(parent, FILE_NAME).is_symlink():
-            found.append(Path(parent))
-    return sorted(found)
+    return [Path(entry.path).parent for entry in specimen_files(os.fspath(root))]
+
+
+def specimen_files(folder: str) -> Iterator[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+    except OSError:
+        return
+    yield from (entry for entry in entries if entry.name == FILE_NAME and entry.is_file(follow_symlinks=False))
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+            yield from specimen_files(entry.path)

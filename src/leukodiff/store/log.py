@@ -1,18 +1,18 @@
-"""The review log: who did what, when, from what and to what. Entries are only ever added."""
+"""The log: who did what, when, from what and to what. Entries are only ever added."""
 
 import json
 import sqlite3
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from leukodiff.cells import Cell, Label, Subtype
+from leukodiff.cells import Cell
 from leukodiff.store.encoding import EXCLUSIONS
-from leukodiff.store.write import insert
+from leukodiff.store.file import insert
 
-State = dict[str, Any] | None  # of a cell or of the details, as stored; None while an added cell is not there
+State = dict[str, Any] | None  # of a cell or of worksheet entries, as stored; None while an added cell is not there
 
 
 class Kind(StrEnum):
@@ -21,15 +21,32 @@ class Kind(StrEnum):
     PUT_BACK = "put_back"
     ADD = "add"
     DETAILS = "details"
+    MORPHOLOGY = "morphology"
     UNDO = "undo"
     SIGN = "sign"
+    COUNTERSIGN = "countersign"
+    CONSULT = "consult"  # a referral to a haematologist, or its withdrawal
+    CALL = "call"
+    PROBLEMS = "problems"  # noted by a program
+    EXTEND = "extend"  # the machine's count took more fields; any verdict may have changed
+
+    @property
+    def amends(self) -> bool:
+        """Whether it changes the result, and so ends a signed version."""
+        return self not in (Kind.SIGN, Kind.COUNTERSIGN, Kind.CONSULT, Kind.CALL, Kind.PROBLEMS)
 
 
 @dataclass(frozen=True)
 class Change:
-    cell: int | None  # None for the specimen's details
+    cell: int | None  # None for entries of the worksheet, which `old` and `new` give by key
     old: State
     new: State
+
+    @property
+    def keys(self) -> list[str]:
+        """The parts of the state that differ."""
+        old, new = self.old or {}, self.new or {}
+        return [key for key in old | new if old.get(key) != new.get(key)]
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,7 @@ class Action:
     kind: Kind
     changes: tuple[Change, ...] = ()
     undoes: int | None = None
+    request_id: str | None = None
 
 
 def state_of(cell: Cell) -> dict[str, Any]:
@@ -48,29 +66,25 @@ def state_of(cell: Cell) -> dict[str, Any]:
     return {"label": cell.label, "subtype": cell.subtype, "exclusion": exclusion, "reviewer": cell.reviewer}
 
 
-def with_state(cell: Cell, state: dict[str, Any]) -> Cell:
-    return replace(
-        cell,
-        label=Label(state["label"]),
-        subtype=state["subtype"] and Subtype(state["subtype"]),
-        exclusion=EXCLUSIONS.decode(state["exclusion"]),
-        reviewer=state["reviewer"],
-    )
-
-
 def read_actions(database: sqlite3.Connection, after: int = 0) -> list[Action]:
     changes = defaultdict(list)
     query = "SELECT action, cell, old, new FROM changes WHERE action > ? ORDER BY action, rowid"
     for action, cell, old, new in database.execute(query, (after,)):
         changes[action].append(Change(cell, json.loads(old), json.loads(new)))
-    rows = database.execute("SELECT id, at, reviewer, kind, undoes FROM actions WHERE id > ? ORDER BY id", (after,))
+    query = "SELECT id, at, reviewer, kind, undoes, request FROM actions WHERE id > ? ORDER BY id"
     return [
-        Action(number, datetime.fromisoformat(at), reviewer, Kind(kind), tuple(changes[number]), undoes)
-        for number, at, reviewer, kind, undoes in rows
+        Action(number, datetime.fromisoformat(at), reviewer, Kind(kind), tuple(changes[number]), undoes, request)
+        for number, at, reviewer, kind, undoes, request in database.execute(query, (after,))
     ]
 
 
 def append_action(database: sqlite3.Connection, action: Action) -> None:
-    insert(database, "actions", [(action.id, action.at.isoformat(), action.reviewer, action.kind, action.undoes)])
+    row = (action.id, action.at.isoformat(), action.reviewer, action.kind, action.undoes, action.request_id)
+    insert(database, "actions", [row])
     rows = ((action.id, change.cell, json.dumps(change.old), json.dumps(change.new)) for change in action.changes)
     insert(database, "changes", rows)
+
+
+def has_work(database: sqlite3.Connection) -> bool:
+    """Whether the log holds anything that a new count would lose."""
+    return database.execute("SELECT 1 FROM actions WHERE kind != ?", (Kind.PROBLEMS,)).fetchone() is not None
