@@ -48,8 +48,8 @@ def unwritten(path: Path, error: OSError) -> InputError:
     return InputError(f"{path} could not be written: {cause}")
 
 
-def keep_current(folder: Path, files: Mapping[str, bytes | None]) -> list[str]:
-    """Write files that derive from a specimen, and remove those given as None.
+def keep_current(folder: Path, files: Mapping[str, bytes | Path | None]) -> list[str]:
+    """Write files that derive from a specimen. Each is its content, a finished draft to move, or None to remove it.
 
     One that fails holds up no other, and gets a notice beside it until it is written. Return a message for each such.
     """
@@ -81,12 +81,15 @@ def out_of_date(folder: Path) -> dict[str, str]:
     return found
 
 
-def _put(path: Path, content: bytes | None) -> None:
-    if content is not None:
-        write_atomically(path, content)
-        return
+def _put(path: Path, content: bytes | Path | None) -> None:
     try:
-        path.unlink(missing_ok=True)
+        if content is None:
+            path.unlink(missing_ok=True)
+        elif isinstance(content, Path):
+            content.touch()  # a file older than the specimen file is taken to be out of date
+            move(content, path)
+        else:
+            write_atomically(path, content)
     except OSError as error:
         raise unwritten(path, error) from error
 

@@ -15,15 +15,17 @@ import leukodiff
 from leukodiff.errors import LeukodiffError
 from leukodiff.pipeline import saving
 from leukodiff.pipeline.saving import save_specimen
+from leukodiff.specimen import Details
 from leukodiff.store import find_specimens, read_specimen
 
 FILES = ["cells.csv", "report.html", "result.json", "specimen.db"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX limits and signals")
 
 
 @pytest.fixture(scope="module")
 def specimens(smear):
-    old = leukodiff.count(smear.pixels, specimen="OLD-COUNT").specimen
-    return old, replace(old, details=replace(old.details, specimen_id="NEW-COUNT"))
+    counted = leukodiff.count(smear.pixels).specimen
+    return [replace(counted, details=Details(name, id_from_name=True)) for name in ("OLD-COUNT", "NEW-COUNT")]
 
 
 def state(folder):
@@ -77,6 +79,7 @@ def test_a_full_disk_or_ctrl_c_at_each_step(specimens, tmp_path, fault, calls, r
     assert state(out) == "NEW-COUNT"
 
 
+@posix_only
 def test_a_disk_that_fills_under_the_specimen_file_keeps_the_old_count(specimens, field, tmp_path):
     out = tmp_path / "run"
     save_specimen(specimens[0], out)
@@ -103,7 +106,8 @@ leukodiff.cli.main()
 """
 
 
-@pytest.mark.parametrize(("step", "recount"), [("write_derived", True), ("write_specimen", False)])
+@posix_only
+@pytest.mark.parametrize(("step", "recount"), [("_write_drafts", True), ("write_specimen", False)])
 def test_kill_leaves_the_old_state_and_the_next_count_tidies_up(specimens, field, tmp_path, monkeypatch, step, recount):
     out = tmp_path / "results" / "run"
     if recount:

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from leukodiff.files import out_of_date
+
 if TYPE_CHECKING:
     from leukodiff.differential.result import Result
     from leukodiff.pipeline.parallel import Progress
@@ -35,6 +37,11 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for number, row in enumerate(zip(*columns, strict=True)):
         cells = [text.rjust(width) for text, width in zip(row[1:], widths[1:], strict=True)]
         say("  ".join([row[0].ljust(widths[0]), *cells]).rstrip(), bold=number == 0)
+
+
+def show_out_of_date(folder: Path) -> None:
+    for message in out_of_date(folder).values():
+        say(message, err=True, colour="red")
 
 
 def command_line(*words: str | Path) -> str:
@@ -103,6 +110,7 @@ def show_result(result: "Result", folder: Path) -> None:
         say(f"{flag.severity.capitalize()}: {flag.message}", colour=COLOURS.get(flag.severity))
     say(DISCLAIMER)
     say()
+    show_out_of_date(folder)
     say(f"Report: {folder / 'report.html'}")
     say(
         f"Next, {'review' if result.awaiting_review else 'check'} and sign: {command_line('review', folder)}", bold=True
