@@ -1,5 +1,6 @@
 """What every test may rely on."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared() -> Path:
-    """The folder of real pictures beside the checkout. Tests that ask for it are skipped without it."""
+    """The folder of real pictures beside the checkout. Without it, tests that ask for it are skipped, or fail in CI."""
     folder = Path(__file__).resolve().parents[2] / "shared"
     if not (folder / "data").is_dir():
-        pytest.skip("the real pictures are not beside this checkout")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("the real pictures are not beside this checkout")
     return folder
 
 

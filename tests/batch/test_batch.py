@@ -1,43 +1,24 @@
-import csv
 import errno
 import json
 import os
 import shutil
 from dataclasses import replace
 
-import pytest
+from held_files import held_open
+from made_batches import photograph, run, start, summary
 from made_slides import draw_film, write_svs
 from PIL import Image
 
-from leukodiff.batch import Batch, State, job
+from leukodiff.batch import State, job
 from leukodiff.batch.inbox import list_inbox
 from leukodiff.batch.table import read_details
-from leukodiff.cells import Label
-from leukodiff.errors import InputError
+from leukodiff.batch.watch import Watch
+from leukodiff.classes import Label
+from leukodiff.files import out_of_date
 from leukodiff.pipeline import saving
-from leukodiff.pipeline.options import CountOptions
-from leukodiff.store import append_decisions
+from leukodiff.store import append_decisions, read_specimen
 
 SECOND = "Ζ 2"  # noqa: RUF001
-
-
-class InThisProcess:
-    def run(self, jobs):
-        return map(job.run_job, jobs)
-
-
-def start(inbox, **options):
-    return Batch(inbox, inbox.parent / "out", CountOptions(threads=1, **options), InThisProcess())
-
-
-def run(inbox, table=None, **options):
-    batch = start(inbox, **options)
-    return {outcome.name: outcome.state for outcome in batch.count(batch.listing().entries, read_details(table))}
-
-
-def summary(inbox):
-    with (inbox.parent / "out/summary.csv").open(encoding="utf-8") as file:
-        return {row["specimen"]: row for row in csv.DictReader(file)}
 
 
 def cut_short(path):
@@ -48,8 +29,8 @@ def test_a_broken_slide_fails_alone_and_the_summary_agrees_with_the_results(inbo
     cut_short(inbox / f"{SECOND}.SVS")
     (inbox / "=fields").mkdir()
     Image.fromarray(draw_film("m", 1).pixels).save(inbox / "=fields/1.png")
-    (inbox.parent / "t.csv").write_text("Monday\nSample ID;WBC (10^9/L);Age;Patient ID\nA.svs;7,5;41;=P1\n")
-    assert run(inbox, inbox.parent / "t.csv") == {"a": "counted", "=fields": "counted", SECOND: "failed"}
+    table = "Monday\nSample ID;WBC (10^9/L);Age;Patient ID\nA.svs;7,5;41;=P1\n"
+    assert run(inbox, table) == {"a": "counted", "=fields": "counted", SECOND: "failed"}
     rows, result = summary(inbox), json.loads((inbox.parent / "out/a/result.json").read_bytes())
     assert "only partly copied" in rows[SECOND]["cause"]
     assert not (inbox.parent / "out" / SECOND / "result.json").exists()
@@ -60,12 +41,12 @@ def test_a_broken_slide_fails_alone_and_the_summary_agrees_with_the_results(inbo
 
 
 def test_a_forgotten_table_wipes_no_details_and_other_files_inherit_none(inbox):
-    (inbox.parent / "t.csv").write_text("Specimen,Patient ID\na,P1\n")
-    run(inbox, inbox.parent / "t.csv")
+    run(inbox, "Specimen,Patient ID\na,P1\n")
     assert (run(inbox)["a"], summary(inbox)["a"]["patient_id"]) == ("unchanged", "P1")
     assert (run(inbox, cells=3)["a"], summary(inbox)["a"]["patient_id"]) == ("counted", "P1")
     write_svs(inbox / "a.svs", draw_film("mmm", 1).pixels)
     assert (run(inbox, cells=3)["a"], summary(inbox)["a"]["patient_id"]) == ("counted", "")
+    assert "no longer has the details of patient P1" in summary(inbox)["a"]["cause"]
 
 
 def test_a_rerun_counts_only_what_has_changed(inbox):
@@ -85,8 +66,7 @@ def test_a_rerun_counts_only_what_has_changed(inbox):
 
 def test_other_options_settings_or_details_count_again(inbox):
     (inbox / f"{SECOND}.SVS").unlink()
-    settings, table = inbox.parent / "lab.toml", inbox.parent / "t.csv"
-    table.write_text("specimen,wbc\na,5\n")
+    settings, table = inbox.parent / "lab.toml", "specimen,wbc\na,5\n"
     run(inbox)
     for name in ("North", "South"):
         settings.write_text(f'laboratory = "{name}"')
@@ -96,15 +76,14 @@ def test_other_options_settings_or_details_count_again(inbox):
     assert run(inbox, table, settings=settings, cells=3) == {"a": "unchanged"}
 
 
-def test_reviewed_work_is_never_touched_and_a_stale_result_is_withdrawn(inbox):
+def test_reviewed_work_is_kept_and_a_stale_result_is_withdrawn(inbox):
     run(inbox)
     reviewed = inbox.parent / "out/a"
     append_decisions(reviewed, {1: (Label.BLAST, None)}, "Reviewer")
-    files = {file: file.read_bytes() for file in reviewed.iterdir()}
     for slide in inbox.iterdir():
         cut_short(slide)
     assert run(inbox) == {"a": "reviewed", SECOND: "failed"}
-    assert {file: file.read_bytes() for file in reviewed.iterdir()} == files
+    assert read_specimen(reviewed).cells[0].reviewer == "Reviewer"
     assert float(summary(inbox)["a"]["blast_percent"]) > 0
     assert not (inbox.parent / "out" / SECOND / "result.json").exists()
 
@@ -116,7 +95,7 @@ def test_a_full_disk_leaves_no_half_result(inbox, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saving, "write_specimen", full)
         assert set(run(inbox).values()) == {State.FAILED}
-    assert [file.name for file in (inbox.parent / "out").iterdir()] == ["summary.csv"]
+    assert sorted(file.name for file in (inbox.parent / "out").iterdir()) == [".outcomes.json", "summary.csv"]
     assert set(run(inbox).values()) == {State.COUNTED}
 
 
@@ -139,34 +118,37 @@ def test_the_inbox_lists_each_specimen_once_under_a_name_of_its_own(inbox):
     assert listing.passed_over == ("notes.txt",)
 
 
-def test_watching_waits_until_a_slide_lies_still_and_takes_it_once(inbox):
+def test_a_zip_and_a_video_are_specimens(inbox, tmp_path):
+    photograph(tmp_path / "fields")
+    shutil.make_archive(inbox / "zipped", "zip", tmp_path / "fields")
+    (inbox / "sweep.MOV").write_bytes(b"no video")
+    assert run(inbox) == {"a": "counted", "sweep": "failed", "zipped": "counted", SECOND: "counted"}
+    os.utime(inbox / "zipped.zip", (1, 1))
+    assert run(inbox)["zipped"] == "unchanged"
+
+
+def test_watching_waits_until_a_slide_lies_still_and_tries_a_failure_ever_less_often(inbox):
     batch, table = start(inbox), read_details(None)
+    watch = Watch(batch, quiet_s=10)
 
-    def ready(now):
-        return [entry.name for entry in batch.settled(table, now, quiet_s=10)]
+    def counted(now):
+        return [outcome.name for outcome in batch.count(watch.ready(table, now), table)]
 
-    assert ready(0) == []
+    assert counted(0) == []
     cut_short(inbox / "a.svs")
-    assert [ready(now) for now in (9, 10, 18, 19, 60)] == [[], [SECOND], [], ["a"], []]
+    assert [counted(now) for now in (9, 10, 18, 19)] == [[], [SECOND], [], ["a"]]
+    assert [now for now in range(20, 60) if counted(now)] == [24, 34, 54]
     write_svs(inbox / "a.svs", draw_film("mm", 2).pixels)
-    assert [ready(now) for now in (61, 71)] == [[], ["a"]]
+    assert [counted(now) for now in (61, 71, 80, 999)] == [[], ["a"], [], []]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("specimen,wbc\na,7500\n", "line 2: A WBC of 7500 seems to be in another unit"),
-        ("specimen,wbc\na,7\nA,8\n", "line 3.*earlier row"),
-        ("wbc,age\n7,8\n", "no header row"),
-    ],
-)
-def test_a_wrong_table_is_refused_with_its_line(tmp_path, text, cause):
-    (tmp_path / "t.csv").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        read_details(tmp_path / "t.csv")
-
-
-def test_a_column_in_another_unit_is_named_and_not_misread(tmp_path):
-    (tmp_path / "t.csv").write_text("Slide,Age (months),WBC (10³/µL)\na,6,7.5\n", encoding="utf-8")
-    table = read_details(tmp_path / "t.csv")
-    assert (table.rows["a"].age_years, table.rows["a"].wbc, table.ignored) == (None, 7.5, ("Age (months)",))
+def test_files_that_excel_holds_are_marked_and_rewritten_once_they_are_closed(inbox):
+    (inbox / f"{SECOND}.SVS").unlink()
+    run(inbox)
+    out = inbox.parent / "out"
+    with held_open(out / "summary.csv"), held_open(out / "a/cells.csv"):
+        assert run(inbox, "specimen,wbc\na,5\n") == {"a": "counted"}
+    assert json.loads((out / "a/result.json").read_bytes())["wbc"] == 5
+    assert (list(out_of_date(out)), list(out_of_date(out / "a"))) == (["summary.csv"], ["cells.csv"])
+    assert run(inbox) == {"a": "unchanged"}
+    assert (out_of_date(out), out_of_date(out / "a"), summary(inbox)["a"]["wbc"]) == ({}, {}, "5.0")

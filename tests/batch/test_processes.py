@@ -10,19 +10,18 @@ import sys
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
 
-from leukodiff.batch import Batch
+from leukodiff.batch.run import Batch
 from leukodiff.batch.table import read_details
 from leukodiff.batch.workers import LocalWorkers
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.store import read_specimen
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
-LEUKODIFF = Path(sys.executable).with_name("leukodiff")
+with_signals = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+LEUKODIFF = sys.executable, "-m", "leukodiff"
 
 
 def wait_until(condition):
@@ -39,6 +38,10 @@ def running(*command, **options):
             yield process
         finally:
             process.kill()
+
+
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def fill(inbox, copies):
@@ -77,16 +80,17 @@ def test_a_slide_that_ends_its_process_fails_alone(inbox, tmp_path):
     assert not multiprocessing.active_children()
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@with_signals
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_batch_leaves_whole_results_and_no_workers_and_resumes(inbox, tmp_path, how):
     fill(inbox, 6)
     (inbox / "empty.svs").touch()
     out = tmp_path / "out"
-    command = LEUKODIFF, "batch", inbox, "--out", out, "--workers", "1"
-    with running(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as batch:
+    command = *LEUKODIFF, "batch", inbox, "--out", out, "--workers", "1"
+    with running(*command, preexec_fn=hear_ctrl_c) as batch:
         wait_until(lambda: written(out))
         workers = psutil.Process(batch.pid).children()
-        batch.send_signal(how)
+        batch.send_signal(signal.Signals[how])
         assert "Traceback" not in batch.communicate()[0]
     wait_until(lambda: not any(map(is_alive, workers)))
     assert_whole(out)
@@ -98,6 +102,25 @@ def test_an_interrupted_batch_leaves_whole_results_and_no_workers_and_resumes(in
     assert "empty: failed" in again.stderr
 
 
+@with_signals
+@pytest.mark.parametrize("library", ["_multiarray_umath", "cv2"])
+@pytest.mark.parametrize("in_worker", [False, True])
+def test_ctrl_c_while_libraries_load_gives_no_traceback(inbox, tmp_path, library, in_worker):
+    def is_loading():
+        processes = psutil.Process(batch.pid).children() if in_worker else [psutil.Process(batch.pid)]
+        mine = [one for one in processes if ("--multiprocessing-fork" in one.cmdline()) == in_worker]
+        return any(library in loaded.path for one in mine for loaded in one.memory_maps())
+
+    if not hasattr(psutil.Process, "memory_maps"):
+        pytest.skip("macOS does not tell which libraries a process has loaded")
+    command = *LEUKODIFF, "batch", inbox, "--out", tmp_path / "out", "--workers", "1"
+    with running(*command, preexec_fn=hear_ctrl_c, process_group=0) as batch:
+        wait_until(is_loading)
+        os.killpg(batch.pid, signal.SIGINT)  # as a terminal does
+        assert "Traceback" not in batch.communicate()[0]
+    assert batch.returncode == 130
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -105,11 +128,27 @@ def is_alive(process):
         return False
 
 
+def test_watch_outlasts_a_typo_in_the_settings_and_a_summary_that_it_cannot_write(inbox, tmp_path):
+    out, settings = tmp_path / "out", tmp_path / "lab.toml"
+    settings.write_text('model = "~models/ours"')
+    (out / ".outcomes.json").mkdir(parents=True)  # as a full disk would, this fails every write of it
+    with running(
+        *LEUKODIFF, "batch", inbox, "--out", out, "--settings", settings, "--watch", "--settle", "0.2"
+    ) as batch:
+        lines = iter(batch.stdout)
+        assert "Watching" in next(lines)
+        assert "models" in next(lines)
+        settings.write_text('laboratory = "North"')
+        assert any("could not be written" in line for line in lines)
+        (out / ".outcomes.json").rmdir()
+        assert any("a: counted" in line for line in lines)
+
+
 def test_watch_picks_up_a_slide_when_the_scanner_has_finished_it(inbox, tmp_path):
     scanner, out, content = tmp_path / "scanner", tmp_path / "out", (inbox / "a.svs").read_bytes()
     scanner.mkdir()
     (scanner / "new.svs").write_bytes(content[:90_000])
-    with running(LEUKODIFF, "batch", scanner, "--out", out, "--watch", "--settle", "0.2") as batch:
+    with running(*LEUKODIFF, "batch", scanner, "--out", out, "--watch", "--settle", "0.2") as batch:
         assert "Watching" in batch.stdout.readline()
         assert "only partly copied" in batch.stdout.readline()
         (scanner / "new.svs").write_bytes(content)
@@ -117,6 +156,7 @@ def test_watch_picks_up_a_slide_when_the_scanner_has_finished_it(inbox, tmp_path
     assert_whole(out)
 
 
+@with_signals
 def test_a_dask_cluster_with_tls_loses_nothing_and_repeats_nothing_when_a_worker_is_killed(inbox, tmp_path):
     distributed = pytest.importorskip("distributed")
     pytest.importorskip("cryptography")
@@ -130,7 +170,7 @@ def test_a_dask_cluster_with_tls_loses_nothing_and_repeats_nothing_when_a_worker
             n_workers=2, threads_per_worker=1, protocol="tls://", security=keys, **loopback
         ) as dask,
         running(
-            LEUKODIFF, "batch", inbox, "--out", out, "--scheduler", dask.scheduler_address, env=os.environ | tls
+            *LEUKODIFF, "batch", inbox, "--out", out, "--scheduler", dask.scheduler_address, env=os.environ | tls
         ) as batch,
     ):
         wait_until(lambda: len(written(out)) >= 2 or batch.poll() is not None)

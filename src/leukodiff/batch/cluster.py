@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from leukodiff.batch.job import Job, Outcome, give_up, run_job
+from leukodiff.batch.job import give_up, run_job
+from leukodiff.batch.records import Job, Outcome
 from leukodiff.errors import InputError, LeukodiffError
 
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leukodiff.errors import InputError
-from leukodiff.images.inputs import printable
-from leukodiff.images.slide import is_slide, slide_files
+from leukodiff.images.files import is_clutter, is_specimen_file, printable
+from leukodiff.images.slide import slide_files
 from leukodiff.store import FILE_NAME
 
 MOST_ENTRIES = 200_000
-CLUTTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "system volume information", "$recycle.bin", "@eadir"}
 UNFINISHED_SUFFIXES = {".crdownload", ".filepart", ".part", ".partial", ".tmp"}
 SUMMARY = "summary.csv"
 
@@ -21,13 +20,13 @@ SUMMARY = "summary.csv"
 @dataclass(frozen=True)
 class Entry:
     name: str  # of the specimen, and of its folder of results
-    path: Path  # a slide, or a folder of pictures
+    path: Path  # a slide, a zip, a video, or a folder of pictures
 
 
 @dataclass(frozen=True)
 class Listing:
     entries: tuple[Entry, ...]
-    passed_over: tuple[str, ...]  # the files that are no slides
+    passed_over: tuple[str, ...]  # the files that are no specimens
 
 
 def list_inbox(inbox: Path, out: Path) -> Listing:
@@ -45,7 +44,7 @@ def list_inbox(inbox: Path, out: Path) -> Listing:
         if path.is_dir():
             if not any(os.path.exists(path / name) for name in (FILE_NAME, SUMMARY)):  # noqa: PTH110 (never raises)
                 specimens.append(path)
-        elif is_slide(path) or path.suffix.lower() in {".tif", ".tiff"}:  # a scan cut short may not look like one
+        elif is_specimen_file(path):
             specimens.append(path)
             parts.update(_files_of(path))
         else:
@@ -53,7 +52,7 @@ def list_inbox(inbox: Path, out: Path) -> Listing:
     # Some file systems ignore case, and two specimens must never share a folder.
     uses = Counter(_short_name(path).casefold() for path in specimens)
     entries = [
-        Entry(printable(_short_name(path) if uses[_short_name(path).casefold()] == 1 else path.name), path)
+        Entry(_short_name(path) if uses[_short_name(path).casefold()] == 1 else printable(path.name), path)
         for path in specimens
     ]
     return Listing(tuple(entries), tuple(passed_over))
@@ -61,13 +60,31 @@ def list_inbox(inbox: Path, out: Path) -> Listing:
 
 def stamp(path: Path, *, with_times: bool = True) -> str:
     """Sum up the names, sizes and times of a specimen's files. It takes no reading, so it suits a large archive."""
-    digest = hashlib.sha256()
+    total = hashlib.sha256()
     for file in _files_of(path):
         with suppress(OSError):  # gone this instant, which changes the stamp as it should
             facts = file.stat()
-            line = str(file.relative_to(path.parent)), facts.st_size, with_times and facts.st_mtime_ns
-            digest.update(ascii(line).encode())
-    return digest.hexdigest()
+            name = printable(file.relative_to(path.parent).as_posix())
+            total.update(ascii((name, facts.st_size, with_times and facts.st_mtime_ns)).encode())
+    return total.hexdigest()
+
+
+def checksums(path: Path) -> list[str]:
+    """Read a specimen, and give its checksums as a count would: one for each file of a folder, and one for a slide."""
+    files = _files_of(path)
+    return sorted({_checksum([file]) for file in files}) if path.is_dir() else [_checksum(files)]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _checksum(files: list[Path]) -> str:
+    total = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as stream:
+            hashlib.file_digest(stream, lambda: total)
+    return f"sha256:{total.hexdigest()}"
 
 
 def _files_of(path: Path) -> list[Path]:
@@ -80,10 +97,8 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def _short_name(path: Path) -> str:
-    return path.name if path.is_dir() else path.stem.removesuffix(".ome").removesuffix(".OME")
+    return printable(path.name if path.is_dir() else path.stem.removesuffix(".ome").removesuffix(".OME"))
 
 
 def _is_clutter(path: Path) -> bool:
-    return (
-        path.name.startswith((".", "~$")) or path.name.lower() in CLUTTER or path.suffix.lower() in UNFINISHED_SUFFIXES
-    )
+    return is_clutter(path.name) or path.suffix.lower() in UNFINISHED_SUFFIXES

@@ -1,16 +1,22 @@
 """Run jobs in processes on this machine. Each has its own pipe, so a slide that crashes one fails alone."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Protocol
 
-from leukodiff.batch.job import Job, Outcome, give_up, run_job
+from leukodiff.batch.job import give_up, run_job
+from leukodiff.batch.records import Job, Outcome
 
 TRIES = 2  # the first death may have been no fault of the slide's
 
@@ -60,7 +66,8 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # forking a process that has threads is unsafe
         self.pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self._process.start()
+        with _deaf_children():
+            self._process.start()
         theirs.close()
 
     def give(self, job: Job) -> None:
@@ -84,8 +91,24 @@ class _Worker:
         self.pipe.close()
 
 
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A process that starts here never hears Ctrl-C, not even while it loads: the batch stops its workers itself."""
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+        restore = partial(ctypes.windll.kernel32.SetConsoleCtrlHandler, None, False)
+    else:
+        resource_tracker.ensure_running()  # starting it would lift the block
+        restore = partial(
+            signal.pthread_sigmask, signal.SIG_SETMASK, signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        )
+    try:
+        yield
+    finally:
+        restore()
+
+
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the batch stops its workers itself
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         while True:

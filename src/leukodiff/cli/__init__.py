@@ -18,7 +18,7 @@ from leukodiff.cli.terminal import say
 from leukodiff.errors import LeukodiffError
 from leukodiff.version import VERSION
 
-DAILY_COMMANDS = ("demo", "count", "review", "export", "batch")  # the help lists these first
+DAILY_COMMANDS = ("app", "demo", "count", "review", "export", "batch")  # the help lists these first
 
 
 def _show_version(asked: bool) -> None:

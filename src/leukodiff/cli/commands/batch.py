@@ -10,22 +10,24 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from leukodiff.cli import options
-from leukodiff.cli.terminal import command_line, say
-from leukodiff.errors import InputError
+from leukodiff.cli.terminal import command_line, say, show_out_of_date
+from leukodiff.errors import InputError, LeukodiffError
+from leukodiff.files import out_of_date
 
 if TYPE_CHECKING:
-    from leukodiff.batch import Batch
     from leukodiff.batch.inbox import Entry
+    from leukodiff.batch.records import Outcome
+    from leukodiff.batch.run import Batch
     from leukodiff.batch.table import DetailsTable
 
 MOST_NAMED = 10
 
 
 def command(
-    inbox: Annotated[Path, typer.Argument(metavar="INBOX", help="A folder of slides, or of folders of pictures.")],
+    inbox: Annotated[Path, typer.Argument(metavar="INBOX", help="A folder of slides, zips, videos or subfolders.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each specimen, and summary.csv.")],
     table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An xlsx or CSV of each specimen's WBC, age and patient id.")
+        Path | None, typer.Option(metavar="FILE", help="An xlsx or CSV of each specimen's patient, WBC and so on.")
     ] = None,
     wbc_uncorrected: Annotated[
         bool, typer.Option("--wbc-uncorrected", help="The table's counts include nucleated red cells.")
@@ -45,11 +47,11 @@ def command(
         float, typer.Option(min=0.1, metavar="SECONDS", help="With --watch, how long a specimen must lie unchanged.")
     ] = 10,
 ) -> None:
-    """Count each slide, or subfolder of pictures, in a folder. What is finished already is skipped."""
+    """Count each slide, zip, video or subfolder of pictures in a folder. What is finished already is skipped."""
     if scheduler and workers:
         raise typer.BadParameter("a cluster has its own workers.", param_hint="--workers")
-    from leukodiff.batch import Batch
     from leukodiff.batch.cluster import ClusterWorkers
+    from leukodiff.batch.run import Batch
     from leukodiff.batch.table import read_details
     from leukodiff.batch.workers import LocalWorkers
     from leukodiff.pipeline.options import CountOptions, usual_threads
@@ -66,7 +68,7 @@ def command(
             say("The cluster has no workers yet. Counting starts when the first one joins.", err=True)
         batch = Batch(inbox, out, chosen, pool)
         listing = batch.listing()
-        _mention("Passed over, being neither slides nor folders", listing.passed_over)
+        _mention("Passed over, being no slide, zip, video or folder", listing.passed_over)
         if watch:
             _watch(batch, details, lambda: read_details(table, wbc_uncorrected), settle)
         if not listing.entries:
@@ -74,8 +76,9 @@ def command(
                 f"{inbox} holds no slides or subfolders. For one specimen's pictures, use `leukodiff count`."
             )
         _mention("Rows of the table that match no specimen", details.unmatched(listing.entries))
-        _mention("Specimens with no row in the table", details.missing(listing.entries) if table else ())
+        _mention("Specimens with no row in the table", details.missing(listing.entries))
         _count(batch, listing.entries, details)
+    show_out_of_date(batch.out)
     states = Counter(outcome.state.value for outcome in batch.outcomes.values())
     say(", ".join(f"{count:,} {state}" for state, count in states.items()) + f". Summary: {out / 'summary.csv'}")
     if states["failed"] < states.total():
@@ -86,42 +89,57 @@ def command(
 
 def _count(batch: "Batch", entries: Sequence["Entry"], details: "DetailsTable") -> None:
     """Print a line for each specimen as it finishes, which serves as progress on a terminal and in a log."""
+    causes = {outcome.name: outcome.cause for outcome in batch.outcomes.values() if outcome.state == "failed"}
     with closing(batch.count(entries, details)) as outcomes:
         for done, outcome in enumerate(outcomes, 1):
-            line, failed = f"[{done:,}/{len(entries):,}] {outcome.name}: {outcome.state}", outcome.state == "failed"
-            if result := outcome.result:
-                line += f", {result['leukocytes']:,} leukocytes, {result['awaiting_review']:,} awaiting review"
-            flags = (result or {}).get("flags", ())
-            urgent = [f"Urgent: {flag['message']}" for flag in flags if flag["severity"] == "urgent"]
-            skipped = [flag["message"] for flag in flags if flag["code"] == "skipped_files"]
-            say(
-                " ".join([f"{line}.", *urgent, *skipped, outcome.cause]).rstrip(),
-                err=failed,
-                colour="red" if failed or urgent else None,
-            )
+            if causes.get(outcome.name) != outcome.cause:  # --watch tries again, and need not say the same again
+                _show(outcome, batch.out / outcome.name, f"[{done:,}/{len(entries):,}]")
+
+
+def _show(outcome: "Outcome", folder: Path, progress: str) -> None:
+    from leukodiff.batch.summary import present_result
+
+    line, flags, failed = f"{progress} {outcome.name}: {outcome.state}", [], not outcome.has_result
+    if not failed:
+        result = present_result(folder)
+        line += f", {result['leukocytes']:,} leukocytes, {result['awaiting_review']:,} awaiting review"
+        flags = result["flags"]
+    urgent = [f"Urgent: {flag['message']}" for flag in flags if flag["severity"] == "urgent"]
+    skipped = [flag["message"] for flag in flags if flag["code"] == "skipped_files"]
+    words = " ".join([f"{line}.", *urgent, *skipped, outcome.cause]).rstrip()
+    say(words, err=failed, colour="red" if failed or urgent else None)
+    show_out_of_date(folder)
 
 
 def _watch(
     batch: "Batch", details: "DetailsTable", read_again: Callable[[], "DetailsTable"], settle: float
 ) -> NoReturn:
+    """No fault ends this: the table may be half saved, the settings mistyped, a share away or the disk full."""
+    from leukodiff.batch.watch import Watch
+
     say(f"Watching {batch.inbox}. Stop with Ctrl-C.")
-    last_fault = ""
+    watch, unrecorded = Watch(batch, settle), False
+    said: dict[str, str] = {}
     while True:
-        start, fault, ready = time.monotonic(), "", []
-        # The table may be half saved, or the scanner's share away for a while.
+        start, looking, faults = time.monotonic(), 0.0, {}
         try:
             details = read_again()
         except InputError as error:
-            fault = f"{error} Until then, the table is used as it was."
+            faults["table"] = f"{error} Until then, the table is used as it was."
         try:
-            ready = batch.settled(details, start, settle)
-        except InputError as error:
-            fault = str(error)
-        if fault and fault != last_fault:
-            say(fault, err=True)
-        last_fault, looking = fault, time.monotonic() - start
-        if ready:
-            _count(batch, ready, details)
+            ready = watch.ready(details, start)
+            looking = time.monotonic() - start
+            if ready:
+                _count(batch, ready, details)
+            elif unrecorded:
+                batch.record()
+            faults |= out_of_date(batch.out)
+            unrecorded = bool(faults.keys() - {"table"})
+        except (LeukodiffError, OSError) as error:
+            faults["batch"], unrecorded = f"{error} The batch goes on when this is put right.", bool(batch.outcomes)
+        for fault in set(faults.values()) - set(said.values()):
+            say(fault, err=True, colour="red")
+        said = faults
         time.sleep(max(min(2.0, settle / 2), 5 * looking))  # a large inbox is looked at less often
 
 
