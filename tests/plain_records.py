@@ -29,3 +29,12 @@ def plain(value):
         case Path():
             return value.as_posix()
     return value
+
+
+def only_known(found, expected):
+    """Records may gain fields in later releases, but may lose none."""
+    if isinstance(expected, dict):
+        return {key: only_known(found[key], value) for key, value in expected.items()}
+    if isinstance(expected, list):
+        return [only_known(*pair) for pair in zip(found, expected, strict=True)]
+    return found

@@ -90,6 +90,7 @@ def test_example_ranges_are_named_as_examples():
 def test_the_date_of_birth_gives_the_age_at_collection(born, ranges):
     film = specimen(born=born, age_years=3, collected=datetime(2025, 3, 1, tzinfo=UTC))
     assert summarise(film).ranges.name == ranges
+    assert "age_mismatch" in flags(summarise(film))
 
 
 def test_urgent_findings_are_critical_and_a_blurred_film_is_not():

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
-from plain_records import plain
+from plain_records import only_known, plain
 
 from leukodiff.errors import StoreError
 from leukodiff.store import FILE_NAME, Author, Editor, file, read_log, read_specimen, read_summary, write_specimen
@@ -31,15 +31,6 @@ def format_of(folder):
 
 def everything(folder):
     return plain([read_log(folder), *(read_specimen(folder, version) for version in (0, 1, 2, None))])
-
-
-def only_known(found, expected):
-    """Records may gain fields in later releases, but may lose none."""
-    if isinstance(expected, dict):
-        return {key: only_known(found[key], value) for key, value in expected.items()}
-    if isinstance(expected, list):
-        return [only_known(*pair) for pair in zip(found, expected, strict=True)]
-    return found
 
 
 @pytest.mark.parametrize(("name", "version"), [("count", 0), ("version 1", 1), ("version 2", 2), ("present", None)])

@@ -16,6 +16,7 @@ from leukodiff.specimen import Flag, Severity, Specimen, Status
 
 EMERGENCIES: dict[CellClass, Referral] = dict(zip((Label.BLAST, Subtype.PROMYELOCYTE), LOUD_REFERRALS, strict=True))
 LEADING = ("no_result", "too_few_cells")  # these come before everything, because they qualify everything
+AGES_DIFFER_BY = 1  # years: people round an age down
 HIGH_WBC = 200  # in 10^9/L this is rare; as a count per microlitre it is an everyday neutropenia
 
 
@@ -110,6 +111,10 @@ def _about_the_wbc(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
 
 def _about_ranges(specimen: Specimen, figures: Figures) -> Iterator[Flag]:
     ranges, age = figures.ranges, specimen.age_years
+    stated = specimen.details.age_years
+    if age is not None and stated is not None and abs(age - stated) > AGES_DIFFER_BY:
+        message = f"The age was given as {stated:g}, but the date of birth gives {age:.1f}, which is used. Check both."
+        yield Flag("age_mismatch", Severity.WARNING, message)
     if not figures.leukocytes:
         return
     if age is None:

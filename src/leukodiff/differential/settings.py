@@ -190,7 +190,7 @@ def parse_settings(toml_text: str, path: Path | None = None) -> Settings:
     try:
         given = tomllib.loads(toml_text)
         settings = _validated(given)
-        paths = {key: _full_path(key, getattr(settings, key), path) for key in _PATHS if key in given}
+        paths = {key: _full_path(key, given[key], path) for key in _PATHS if key in given}
     except ValidationError as error:
         raise InputError(f"{path or 'Settings'}: {_in_words(error)}.") from error
     except ValueError as error:
@@ -228,9 +228,10 @@ def _in_words(error: ValidationError) -> str:
     return f"{key} must be {_MUST_BE[fault['type']]}" if fault["type"] in _MUST_BE else f"{key}: {fault['msg']}"
 
 
-def _full_path(key: str, named: Path, file: Path | None) -> Path:
-    if not str(named).strip(". "):
+def _full_path(key: str, text: str, file: Path | None) -> Path:
+    if not text.strip():
         raise ValueError(f"{key} must name a {'folder' if key == 'model' else 'file'}")
+    named = Path(text)
     try:
         return (file.parent if file else Path()) / named.expanduser()
     except RuntimeError:
