@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import fields, is_dataclass
-from datetime import datetime
+from datetime import date
 from enum import Enum
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def plain(value):
             return [plain(item) for item in value]
         case dict():
             return {key: plain(item) for key, item in value.items()}
-        case datetime():
+        case date():
             return value.isoformat()
         case Path():
             return value.as_posix()

@@ -192,6 +192,7 @@ class SignedVersion:
     figures_json: str  # stored at signing, and never computed again
     second_signature: Signature | None = None
     awaiting_second_signature: bool = False
+    was_final: bool = True  # whether it has ever stood with no signature awaited, and so may have been sent as final
 
 
 @dataclass(frozen=True, eq=False)

@@ -158,7 +158,7 @@ class Replay:
             stored = database.execute("SELECT figures FROM signed WHERE action = ?", (action.id,)).fetchone()
             figures = stored[0] if stored else format1.as_signed(self.specimen())
             morphology = worksheet.morphology_of(self.sheet, self.cells)
-            self.versions.append(SignedVersion(signature, self.details, morphology, figures))
+            self.versions.append(SignedVersion(signature, self.details, morphology, figures, was_final=False))
             self.is_signed = True
         if action.kind is Kind.CONSULT:
             self._first_signer = None
@@ -174,6 +174,8 @@ class Replay:
                 self.versions[-1] = replace(
                     version, awaiting_second_signature=referred and signer == self._first_signer
                 )
+            if not self.versions[-1].awaiting_second_signature:
+                self.versions[-1] = replace(self.versions[-1], was_final=True)
 
 
 def read_specimen(
