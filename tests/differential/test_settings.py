@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leukodiff.classes import Label
-from leukodiff.differential.settings import load_settings, parse_settings, save_settings
+from leukodiff.differential.settings import DEFAULTS, load_settings, parse_settings, save_settings
 from leukodiff.errors import InputError
 
 RANGES = '[[ranges]]\nname = "all"\nfrom_years = 0\n'
@@ -60,6 +60,8 @@ def test_any_name_survives_being_stored(name):
         ("\nlaboratory = A", "line 2"),
         ('model = "~models/ours"', "model starts with ~models"),
         ('model = ""', "model must name a folder"),
+        (r'model = "C:\Users\lab"', "Write a path with /"),
+        (r'model = "D:\models"', "Write a path with /"),
         ("model = 3", "model must be text"),
         ('name = "ours"', "no key 'name'"),
         ('stock_comments = "One."', "stock_comments must be a list"),
@@ -98,3 +100,12 @@ def test_saving_keeps_comments_and_other_keys_and_writes_no_mistake(tmp_path):
         save_settings(path, ranges=[{"name": "a", "from_years": 0, "absolute": {"neutrophil": [7, 2]}}])
     assert path.read_text(encoding="utf-8") == text
     assert save_settings(path, **saved.values) == saved
+
+
+def test_a_copy_of_the_shipped_file_can_be_edited_with_windows_line_ends(tmp_path):
+    path = tmp_path / "lab.toml"
+    path.write_text(DEFAULTS.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
+    shipped = load_settings(path)
+    saved = save_settings(path, ranges=shipped.ranges[-2:], laboratory="Ours", critical={"wbc": (2, 50)})
+    critical = shipped.critical | {"wbc": (2, 50)}
+    assert saved == replace(shipped, ranges=shipped.ranges[-2:], laboratory="Ours", critical=critical)

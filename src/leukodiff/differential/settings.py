@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -194,7 +195,8 @@ def parse_settings(toml_text: str, path: Path | None = None) -> Settings:
     except ValidationError as error:
         raise InputError(f"{path or 'Settings'}: {_in_words(error)}.") from error
     except ValueError as error:
-        raise InputError(f"{path or 'Settings'}: {error}.") from error
+        hint = " Write a path with / in place of \\." if re.search("Unescaped|hex value", str(error)) else ""
+        raise InputError(f"{path or 'Settings'}: {error}.{hint}") from error
     examples = [(group.absolute, group.percent) for group in _validated({}).ranges]
     ranges = tuple(
         replace(group, example=(group.absolute, group.percent) in examples) if group.example is None else group

@@ -163,19 +163,17 @@ class Replay:
         if action.kind is Kind.CONSULT:
             self._first_signer = None
         if self.is_signed and action.kind in (Kind.SIGN, Kind.COUNTERSIGN, Kind.CONSULT):
-            # A referred film needs two names. A haematologist who amends it and signs has given the second.
-            version, referred = self.versions[-1], self.sheet.get("consultation") is not None
-            signer = version.signature.name.casefold()
-            self._first_signer = self._first_signer or signer
-            if action.kind is Kind.COUNTERSIGN:
-                second = Signature(action.reviewer, action.at, version.signature.version)
-                self.versions[-1] = replace(version, second_signature=second, awaiting_second_signature=False)
-            else:
-                self.versions[-1] = replace(
-                    version, awaiting_second_signature=referred and signer == self._first_signer
-                )
-            if not self.versions[-1].awaiting_second_signature:
-                self.versions[-1] = replace(self.versions[-1], was_final=True)
+            self.versions[-1] = self._with_second_signature(self.versions[-1], action)
+
+    def _with_second_signature(self, version: SignedVersion, action: Action) -> SignedVersion:
+        """A referred film needs two names. A haematologist who amends it and signs has given the second."""
+        signer = version.signature.name.casefold()
+        self._first_signer = self._first_signer or signer
+        awaiting = self.sheet.get("consultation") is not None and signer == self._first_signer
+        if action.kind is Kind.COUNTERSIGN:
+            second = Signature(action.reviewer, action.at, version.signature.version)
+            version, awaiting = replace(version, second_signature=second), False
+        return replace(version, awaiting_second_signature=awaiting, was_final=version.was_final or not awaiting)
 
 
 def read_specimen(
