@@ -47,7 +47,7 @@ def drawn_specimen(cells: int) -> Specimen:
         pictures.append(file.getvalue())
     outlines = (Outline(25 * circle + cell.box.centre, (15 * circle + cell.box.centre,)) for cell in made.cells)
     drawn = zip(made.cells, outlines, strict=True)
-    return replace(made, cells=tuple(replace(c, picture=pictures[c.id % PICTURES], outline=o) for c, o in drawn))
+    return replace(made, cells=tuple(replace(c, jpeg=pictures[c.id % PICTURES], outline=o) for c, o in drawn))
 
 
 def time_export(root: Path) -> None:

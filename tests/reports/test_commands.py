@@ -6,20 +6,15 @@ import os
 
 import pytest
 from made_specimens import NORMAL, cells, specimen
-from typer.testing import CliRunner
 
-from leukodiff.cells import Label, Referral
-from leukodiff.cli import build_app
+from leukodiff.cells import Referral
+from leukodiff.classes import Label
 from leukodiff.differential.result import summarise
 from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
 from leukodiff.learning.labelled import read_labelled
 from leukodiff.reports import FORMATS
 from leukodiff.store import Author, Editor, append_decisions, read_specimen, write_specimen
-
-
-def run(*arguments):
-    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -31,14 +26,14 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_export_writes_each_format(folder, tmp_path, format):
+def test_export_writes_each_format(folder, tmp_path, format, run):
     assert run("export", folder, "--format", format, "--out", tmp_path / "new" / "file").exit_code == 0
     content = (tmp_path / "new" / "file").read_bytes()
     assert content.startswith(b"%PDF") if format == "pdf" else b"../S" in content
     assert os.fsencode(tmp_path) not in content
 
 
-def test_the_signed_version_can_be_exported_after_an_amendment(folder, tmp_path):
+def test_the_signed_version_can_be_exported_after_an_amendment(folder, tmp_path, run):
     append_decisions(folder, {201: (Label.MONOCYTE, None)}, "A")
     Editor(folder).sign(Author("A"))
     append_decisions(folder, {201: (Label.BLAST, None)}, "B")
@@ -51,12 +46,12 @@ def test_the_signed_version_can_be_exported_after_an_amendment(folder, tmp_path)
     assert (exported(), exported("--version", 1)) == (("amended", 1), ("signed", 0))
 
 
-def test_export_says_when_the_pdf_lacks_a_letter(tmp_path):
+def test_export_says_when_the_pdf_lacks_a_letter(tmp_path, run):
     write_specimen(tmp_path, specimen(patient_id="山", settings="font = 'on-another-computer.ttf'"))
     assert "cannot print 1 of" in run("export", tmp_path, "--format", "pdf", "--out", tmp_path / "a.pdf").stderr
 
 
-def test_export_never_replaces_a_specimen_file(folder):
+def test_export_never_replaces_a_specimen_file(folder, run):
     assert run("export", folder, "--format", "csv", "--out", folder / "specimen.db").exit_code == 2
     assert summarise(read_specimen(folder)).leukocytes == 201
 
@@ -72,14 +67,14 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
-def test_reviewed_cells_stand_under_their_latest_class_alone(folder, tmp_path):
+def test_reviewed_cells_stand_under_their_latest_class_alone(folder, tmp_path, run):
     for label in (Label.BASOPHIL, Label.BLAST):
         append_decisions(folder, {201: (label, None)}, "A")
         run("export", folder, "--format", "cells", "--out", tmp_path / "cells")
         assert [picture.cells[0].label for picture in read_labelled(tmp_path / "cells")] == [label]
 
 
-def test_a_correction_in_qupath_becomes_a_decision(folder, tmp_path):
+def test_a_correction_in_qupath_becomes_a_decision(folder, tmp_path, run):
     path = tmp_path / "cells.geojson"
     run("export", folder, "--format", "geojson", "--out", path)
     document = json.loads(path.read_bytes())
@@ -91,7 +86,7 @@ def test_a_correction_in_qupath_becomes_a_decision(folder, tmp_path):
     assert json.loads((folder / "result.json").read_bytes())["differential"]["blast"]["count"] == 1
 
 
-def test_compare_before_and_after_review(tmp_path):
+def test_compare_before_and_after_review(tmp_path, run):
     """The machine takes two blasts for lymphocytes in one specimen, and review puts that right."""
     rows = ["Sample;Neut %;Lymph %;Mono %;Eos %;Baso %;Blasts %", "<i>lost;60;40;0;0;0;0"]
     for number, neutrophils in enumerate((30, 45, 60, 75, 90), 1):
@@ -120,7 +115,7 @@ def test_compare_before_and_after_review(tmp_path):
 
 
 @pytest.mark.parametrize(("neutrophils", "false_alarms"), [(60, ["S-1"]), (55, [])])
-def test_a_class_with_no_column_is_absent_only_from_a_full_row(neutrophils, false_alarms, tmp_path):
+def test_a_class_with_no_column_is_absent_only_from_a_full_row(neutrophils, false_alarms, tmp_path, run):
     write_specimen(tmp_path / "one", specimen({"neutrophil": 195, "immature_granulocyte": 5}))
     table = f"ID,Neut %,Lymph %,Mono %,Eos %,Baso %,Blasts %\nS-1,{neutrophils},30,7,2,1,0\n"
     (tmp_path / "manual.csv").write_text(table)
@@ -129,7 +124,7 @@ def test_a_class_with_no_column_is_absent_only_from_a_full_row(neutrophils, fals
     assert stage["abnormal"]["abnormal_cells"]["false_alarms"] == false_alarms
 
 
-def test_plasma_and_smear_cells_are_compared_or_named(tmp_path):
+def test_plasma_and_smear_cells_are_compared_or_named(tmp_path, run):
     write_specimen(tmp_path / "one", specimen({"neutrophil": 40, "lymphocyte": 60, "smudge": 120}))
     append_decisions(tmp_path / "one", {1: (Label.NEUTROPHIL, None)}, "A")
     (tmp_path / "manual.csv").write_text("ID,Neut,Lymph,Mono,Eos,Baso,Plasma,Smear cells\nS-1,40,58,0,0,0,2,110\n")
@@ -143,7 +138,7 @@ def test_plasma_and_smear_cells_are_compared_or_named(tmp_path):
     assert all(f"Neutrophils, {stage} review" in page for stage in ("before", "after"))
 
 
-def test_compare_refuses_to_choose_between_two_results_of_one_specimen(tmp_path):
+def test_compare_refuses_to_choose_between_two_results_of_one_specimen(tmp_path, run):
     for name in ("first", "second"):
         write_specimen(tmp_path / name, specimen())
     (tmp_path / "manual.csv").write_text("ID,Neut %\nS-1,60\n")

@@ -9,20 +9,21 @@ from dataclasses import replace
 from importlib.resources import files
 
 import jsonschema
+import numpy as np
 import pytest
-from fhir.resources.R4B.bundle import Bundle
-from hl7apy.consts import VALIDATION_LEVEL
-from hl7apy.parser import parse_message
 from made_specimens import COUNTED_AT, NORMAL, cells, specimen
-from pypdf import PdfReader
+from read_exports import observations, resources, segments, text_of, validate_messages
 
-from leukodiff.cells import NORMAL_LEUKOCYTES, Exclusion, Referral
-from leukodiff.differential.result import DISCLAIMER, summarise
-from leukodiff.reports import FORMATS, render
+from leukodiff.cells import Exclusion, Referral
+from leukodiff.classes import CLASSES, NORMAL_LEUKOCYTES
+from leukodiff.differential.result import DISCLAIMER
+from leukodiff.evidence import Evidence
+from leukodiff.reports import FORMATS
+from leukodiff.reports import observations as codes
 from leukodiff.reports.fonts import font_file
-from leukodiff.reports.observations import LOINC
 from leukodiff.specimen import Signature, Status
 
+LOINC = {name: cell_class.loinc for name, cell_class in CLASSES.items() if cell_class.loinc}
 PATIENT = "Müller Παπαδάκη Иванова"
 FULL = specimen(
     {"neutrophil": 110, "band": 10, "lymphocyte": 60, "monocyte": 12, "eosinophil": 6, "nucleated_red_cell": 50},
@@ -42,37 +43,15 @@ EXPECTED = {
     "26499-4": (7.2, "10*9/L", "2-7", "H"),
     "26508-2": (5, "%", "", ""),
     "26478-8": (30, "%", "20-45", ""),
-    "26444-0": (0, "10*9/L", "0.02-0.1", "L"),
+    "26444-0": (0, "10*9/L", "0.02-0.1", ""),
     "26446-5": (1, "%", "", "AA"),
     "19048-8": (25, "/100{WBCs}", "", "A"),
 }
 STATES = {
     "preliminary": (FULL, "P", "preliminary"),
     "signed": (replace(FULL, status=Status.SIGNED, signature=Signature("A B", COUNTED_AT, 1)), "F", "final"),
-    "amended": (replace(FULL, status=Status.AMENDED, signature=Signature("A B", COUNTED_AT, 2)), "C", "amended"),
-    "amended, unsigned": (replace(FULL, status=Status.AMENDED), "P", "preliminary"),
     "no result": (specimen({}), "X", "cancelled"),
 }
-
-
-def text_of(made, format):
-    content = render(summarise(made), format)
-    if format == "pdf":
-        return "\f".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
-    return content.decode()
-
-
-def segments(made, name):
-    return [line.split("|") + [""] * 30 for line in text_of(made, "hl7").split("\r") if line.startswith(name)]
-
-
-def resources(made, kind):
-    entries = json.loads(text_of(made, "fhir"))["entry"]
-    return [entry["resource"] for entry in entries if entry["resource"]["resourceType"] == kind]
-
-
-def observations(made):
-    return {resource["code"]["coding"][0]["code"]: resource for resource in resources(made, "Observation")}
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -129,13 +108,23 @@ def test_all_formats_agree():
 
 @pytest.mark.parametrize(("made", "hl7", "fhir"), STATES.values(), ids=STATES)
 def test_each_state_is_valid_and_has_its_status(made, hl7, fhir):
-    assert parse_message(text_of(made, "hl7"), validation_level=VALIDATION_LEVEL.STRICT).validate()
-    Bundle.model_validate_json(text_of(made, "fhir"))
+    validate_messages(made)
     schema = json.loads(files("leukodiff.reports").joinpath("result.schema.json").read_text())
     jsonschema.validate(json.loads(text_of(made, "json")), schema)
     assert {segments(made, "OBR")[0][25], *(fields[11] for fields in segments(made, "OBX"))} == {hl7}
     assert {resource["status"] for resource in resources(made, "DiagnosticReport")} == {fhir}
     assert all(made.status.capitalize() in text_of(made, format) for format in ("html", "pdf"))
+
+
+def test_cells_csv_gives_the_probabilities_of_the_models_own_classes():
+    evidence = Evidence(("segmented_neutrophil", "band", "blast"), np.float32([0.7, 0.2, 0.1]), np.zeros(2), 0.5)
+    made = specimen({}, cells("neutrophil", evidence=evidence) + cells("blast", verdict=None))
+    rows = [
+        {name: text for name, text in row.items() if name[:2] == "p_"}
+        for row in csv.DictReader(text_of(made, "csv").splitlines())
+    ]
+    assert rows[0] == {"p_segmented_neutrophil": "0.700000", "p_band": "0.200000", "p_blast": "0.100000"}
+    assert set(rows[1].values()) == {""}
 
 
 def test_what_was_not_assessed_is_never_zero():
@@ -160,7 +149,8 @@ def test_no_range_is_sent_without_an_age():
 
 
 def test_every_loinc_code_has_its_check_digit():
-    for code in filter(None, (code for pair in LOINC.values() for code in pair)):
+    others = [codes.HAEMOGLOBIN, codes.PLATELET_COUNT, *codes.MORPHOLOGY.values()]
+    for code in filter(None, [*others, *(code for pair in LOINC.values() for code in pair)]):
         digits = [int(digit) for digit in reversed(code.replace("-", ""))]
         assert sum(digits[::2] + [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]) % 10 == 0, code
 
@@ -168,8 +158,7 @@ def test_every_loinc_code_has_its_check_digit():
 def test_the_pdf_keeps_its_results_on_one_page_and_its_comment_whole():
     counts = NORMAL | dict.fromkeys(LOINC, 30)
     pages = text_of(specimen(counts, wbc=300, age_years=40, comment="word " * 2000 + "END"), "pdf").split("\f")
-    assert "ab" * 32 in pages[0]
-    assert "10 µm" in pages[1]
+    assert "(whole on the next page)" in pages[0]
     assert "END" in "".join(pages)
 
 

@@ -1,9 +1,8 @@
-import io
 import re
 from dataclasses import replace
 
 from made_specimens import NORMAL, cells, specimen, square
-from pypdf import PdfReader
+from read_exports import text_of
 
 from leukodiff.cells import Referral
 from leukodiff.differential.result import summarise
@@ -49,5 +48,5 @@ def test_a_slide_shows_its_area_its_track_and_why_the_rest_was_left_out():
     assert 'd="M900 0 2900 0 2900 2000 900 2000zM1000 100' in page
     assert 'class="track" d="M950 9 1030 9' in page
     assert len(re.findall(r"M\d+ \d+h0", page)) == 200
-    printed = PdfReader(io.BytesIO(render(summarise(made), "pdf"))).pages[1].extract_text()
+    printed = text_of(made, "pdf")
     assert all("left out: too thick" in text for text in (page, printed))

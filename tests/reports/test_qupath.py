@@ -7,9 +7,11 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from made_specimens import cells, specimen
+from made_specimens import cells, specimen, square
+from PIL import Image, ImageOps
 
-from leukodiff.cells import Label, Outline, Referral, Subtype
+from leukodiff.cells import Outline, Referral
+from leukodiff.classes import Label, Subtype
 from leukodiff.differential.result import summarise
 from leukodiff.errors import InputError
 from leukodiff.reports import qupath
@@ -48,6 +50,24 @@ def test_features_are_as_qupath_wants_them():
     assert shapely.geometry.shape(found[0]["nucleusGeometry"]).bounds == (80, 40, 100, 60)
     assert found[0]["properties"]["objectType"] == "cell"
     assert found[0]["properties"]["classification"] == {"name": "neutrophil", "color": [0, 114, 178]}
+
+
+def test_measurements_are_in_micrometres():
+    found = features(MADE)[0]["properties"]["measurements"]
+    assert (found["cell_area_um2"], found["nucleus_area_um2"], found["nucleus_to_cell_ratio"]) == (156.25, 25, 0.16)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_outline_lies_on_its_cell_in_the_picture_as_it_is_stored(orientation):
+    stored = Image.new("L", (400, 300))
+    stored.paste(255, (30, 60, 80, 110))
+    stored.getexif()[0x0112] = orientation
+    upright = ImageOps.exif_transpose(stored)
+    x, y, *_ = upright.getbbox()
+    source = replace(MADE.sources[0], width=upright.width, height=upright.height, orientation=orientation)
+    cell = replace(MADE.cells[0], outline=Outline(square(x, y, 50), ()))
+    (feature,) = features(replace(MADE, sources=(source,), cells=(cell,)))
+    assert shapely.geometry.shape(feature["geometry"]).bounds == (30, 60, 80, 110)
 
 
 def test_one_picture_of_many_can_be_exported():

@@ -1,32 +1,38 @@
 """cells.csv: one row for each cell, counted or not."""
 
-from leukodiff.differential.result import Result
-from leukodiff.spreadsheet import as_text, write_csv
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
-COLUMNS = (
-    *("id", "source", "x", "y", "width", "height", "label", "confidence", "referred", "counted"),
-    *("subtype", "reason", "awaiting_review", "referral", "machine_label", "runner_up", "reviewer", "um_per_px"),
-    *("specimen_id", "patient_id", "collected", "status"),
-)
-_TRUTH = {True: "true", False: "false"}
+from leukodiff.differential.result import Result
+from leukodiff.reports.cell_table import cell_columns, probability_columns
+from leukodiff.reports.facts import standing
+from leukodiff.spreadsheet import as_text, write_csv
 
 
 def render(result: Result) -> bytes:
     specimen, details = result.specimen, result.specimen.details
-    names = [as_text(source.name) for source in specimen.sources]
-    scales = [f"{source.scale.mpp:.4g}" for source in specimen.sources]
-    collected = details.collected and details.collected.isoformat()
-    shared = (as_text(details.specimen_id), as_text(details.patient_id or ""), collected, result.status)
-    rows = []
-    for cell in specimen.cells:
-        verdict = cell.verdict
-        referral = verdict and verdict.referral
-        rows.append(
-            (
-                *(cell.id, names[cell.source], *cell.box, cell.label, verdict and f"{verdict.confidence:.4f}"),
-                *(_TRUTH[referral is not None], _TRUTH[cell.counted], cell.subtype, cell.exclusion),
-                *(_TRUTH[cell.awaiting_review], referral, verdict and verdict.label, verdict and verdict.runner_up),
-                *(cell.reviewer and as_text(cell.reviewer), scales[cell.source], *shared),
-            )
-        )
-    return write_csv(COLUMNS, rows)
+    columns = cell_columns(specimen)
+    typed = cache(as_text)
+    spellings: dict[str, Callable[[Any], str]] = {
+        "source": typed,
+        "reviewer": typed,
+        "confidence": "{:.4f}".format,
+        "um_per_px": "{:.4g}".format,
+        **dict.fromkeys(("referred", "counted", "awaiting_review"), lambda truth: "true" if truth else "false"),
+    }
+    for name, spell in spellings.items():
+        columns[name] = [None if value is None else spell(value) for value in columns[name]]
+    shared = {
+        "specimen_id": as_text(details.specimen_id),
+        "patient_id": as_text(details.patient_id or ""),
+        "collected": details.collected and details.collected.isoformat(),
+        "status": standing(specimen),
+        "version": specimen.signature and specimen.signature.version,
+        "superseded_by": specimen.superseded_by and specimen.superseded_by.version,
+    }
+    columns |= {name: [value] * len(specimen.cells) for name, value in shared.items()}
+    for name, values in probability_columns(specimen.cells).items():
+        columns[name] = [None if math.isnan(value) else f"{value:.6f}" for value in values.tolist()]
+    return write_csv(list(columns), zip(*columns.values(), strict=True))

@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from leukodiff.cells import Exclusion, Label, Subtype
+from leukodiff.cells import Exclusion
+from leukodiff.classes import CLASSES
 from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
-from leukodiff.reports.observations import stable_id
+from leukodiff.reports.exchange import stable_id
 from leukodiff.specimen import Specimen
 
 
@@ -14,7 +15,7 @@ def labelled_pictures(specimen: Specimen) -> dict[str, bytes]:
     """Return the JPEG of each cell whose class a reviewer decided, under its path relative to the folder."""
     prefix = _prefix(specimen)
     pictures = {
-        f"{cell.subtype or cell.label}/{prefix}{cell.id}.jpg": cell.picture
+        f"{cell.cell_class}/{prefix}{cell.id}.jpg": cell.picture
         for cell in specimen.cells
         if cell.reviewer is not None and cell.exclusion is not Exclusion.BY_REVIEWER
     }
@@ -29,7 +30,7 @@ def write_class_folders(specimen: Specimen, folder: Path) -> int:
     for path, picture in pictures.items():
         write_atomically(path, picture)
     # A cell that has changed class since an earlier export must not stand under both.
-    for kind in (*Label, *Subtype):
+    for kind in CLASSES:
         for earlier in set((folder / kind).glob(f"{_prefix(specimen)}*.jpg")) - set(pictures):
             earlier.unlink()
     return len(pictures)

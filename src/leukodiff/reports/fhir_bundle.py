@@ -6,11 +6,17 @@ from typing import Any
 from leukodiff.differential.lines import NOT_ASSESSED
 from leukodiff.differential.result import Result
 from leukodiff.reports import facts
-from leukodiff.reports.observations import PANEL, Observation, issued, notes, observations, stable_id, standing
+from leukodiff.reports.exchange import Stage, compose, stable_id
+from leukodiff.reports.observations import PANEL, PANEL_NAME, Observation
 from leukodiff.reports.result_json import json_bytes
-from leukodiff.specimen import Status
+from leukodiff.specimen import CriticalCall, Details
 
-STATUS = {Status.PRELIMINARY: "preliminary", Status.SIGNED: "final", Status.AMENDED: "amended", None: "cancelled"}
+STATUS = {
+    Stage.PRELIMINARY: "preliminary",
+    Stage.FINAL: "final",
+    Stage.CORRECTED: "amended",
+    Stage.NO_RESULT: "cancelled",
+}
 LOINC = "http://loinc.org"
 UCUM = "http://unitsofmeasure.org"
 TERMS = "http://terminology.hl7.org/CodeSystem/"
@@ -19,43 +25,69 @@ Resource = dict[str, Any]
 
 
 def render(result: Result) -> bytes:
+    message = compose(result)
+    result = message.result
     specimen, details = result.specimen, result.specimen.details
+    first = (*message.earlier, result)[0].specimen.details  # a corrected specimen id must not make a second report
     entries = []
 
     def add(kind: str, fields: Resource, key: str = "") -> Resource:
         """Put a resource in the bundle, and return a reference to it."""
-        uuid = stable_id(details.specimen_id, specimen.provenance.counted_at.timestamp(), kind, key)
+        uuid = stable_id(first.specimen_id, specimen.provenance.counted_at.timestamp(), kind, key)
         entries.append({"fullUrl": f"urn:uuid:{uuid}", "resource": {"resourceType": kind, "id": uuid, **fields}})
         return {"reference": f"urn:uuid:{uuid}"}
 
-    patient = details.patient_id and add("Patient", {"identifier": [{"value": details.patient_id}]}, details.patient_id)
+    known = _pruned(_patient(details))
+    patient = known and add("Patient", known, details.patient_id or "")
     film = add("Specimen", _specimen(result) | {"subject": patient})
     device = add("Device", _device(result))
     laboratory = result.settings.laboratory and add("Organization", {"name": result.settings.laboratory})
     shared = {
-        "status": STATUS[standing(result)],
+        "status": STATUS[message.stage],
         "subject": patient,
-        "effectiveDateTime": _time(details.collected),
-        "issued": _time(issued(result)),
+        "effectiveDateTime": _time(message.observed),
+        "issued": _time(message.issued),
         "performer": [laboratory],
     }
-    numbers = [
-        add("Observation", shared | _observation(number) | {"specimen": film, "device": device}, number.code)
-        for number in observations(result)
-    ]
+    made = shared | {"specimen": film, "device": device}
+    values = [add("Observation", made | _observation(value), value.code) for value in message.observations]
+    for value in message.removed:
+        add("Observation", made | _removed(value), value.code)
+    signatures = specimen.signature, specimen.second_signature
     report = {
         "identifier": [{"value": details.specimen_id}],
         "category": [_concept(TERMS + "v2-0074", "HM")],
-        "code": _concept(LOINC, PANEL, facts.TITLE),
-        "resultsInterpreter": [specimen.signature and {"display": specimen.signature.name}],
+        "code": _concept(LOINC, PANEL, PANEL_NAME),
+        "resultsInterpreter": [{"display": signature.name} for signature in signatures if signature],
         "specimen": [film],
-        "result": numbers,
-        "conclusion": "\n".join(notes(result)),
+        "result": values,
+        "conclusion": "\n".join(message.notes),
     }
-    add("DiagnosticReport", shared | report)
+    about = add("DiagnosticReport", shared | report)
     entries.insert(0, entries.pop())  # readers expect the report first
+    for call in specimen.calls:
+        add("Communication", _call(call) | {"subject": patient, "about": [about]}, f"{call.at.timestamp()} {call.told}")
     bundle = {"resourceType": "Bundle", "type": "collection", "timestamp": _time(datetime.now()), "entry": entries}
     return json_bytes(_pruned(bundle), indent=2)
+
+
+def _patient(details: Details) -> Resource:
+    return {
+        "identifier": [{"value": details.patient_id}],
+        "name": [{"text": details.patient_name}],
+        "gender": details.sex,
+        "birthDate": details.born and details.born.isoformat(),
+    }
+
+
+def _call(call: CriticalCall) -> Resource:
+    return {
+        "status": "completed",
+        "sent": _time(call.at),
+        "sender": {"display": call.caller},
+        "recipient": [{"display": call.told}],
+        "payload": [{"contentString": call.note}],
+    }
 
 
 def _specimen(result: Result) -> Resource:
@@ -64,9 +96,6 @@ def _specimen(result: Result) -> Resource:
         "identifier": [{"value": details.specimen_id}],
         "type": _concept(TERMS + "v2-0487", "BLD", "Blood film"),
         "collection": {"collectedDateTime": _time(details.collected)},
-        "processing": [
-            {"description": f"Imaged as {source.name}, {source.checksum}"} for source in result.specimen.sources
-        ],
     }
 
 
@@ -94,14 +123,24 @@ def _observation(number: Observation) -> Resource:
     if number.value is None:
         reason = "not-performed" if number.note == NOT_ASSESSED else "not-applicable"
         return fields | {"dataAbsentReason": _concept(TERMS + "data-absent-reason", reason, number.note)}
+    if number.interpretation:
+        fields["interpretation"] = [_concept(TERMS + "v3-ObservationInterpretation", number.interpretation)]
+    if number.unit is None:
+        return fields | {"valueString": number.value}
     digits = number.value.removeprefix("<")
-    fields["valueQuantity"] = quantity(float(digits) if "." in digits else int(digits))
+    fields["valueQuantity"] = quantity(int(digits) if digits.isdigit() else float(digits))
     fields["valueQuantity"]["comparator"] = number.value.removesuffix(digits)
     if number.usual:
         fields["referenceRange"] = [{"low": quantity(number.usual.low), "high": quantity(number.usual.high)}]
-    if number.interpretation:
-        fields["interpretation"] = [_concept(TERMS + "v3-ObservationInterpretation", number.interpretation)]
     return fields
+
+
+def _removed(observation: Observation) -> Resource:
+    return {
+        "status": "entered-in-error",
+        "code": _concept(LOINC, observation.code, observation.name),
+        "dataAbsentReason": _concept(TERMS + "data-absent-reason", "error", "Removed by an amendment"),
+    }
 
 
 def _concept(system: str, code: str, text: str | None = None) -> Resource:

@@ -52,8 +52,8 @@ def _signed_pdf(folder: Path, version: SignedVersion, specimen: Specimen) -> dic
     """A signed PDF is left as it is, until it must show something that came after the signature."""
     number = version.signature.version
     name = signed_pdf_name(number)
-    afterwards = (version.second_signature, len(specimen.versions), specimen.calls, specimen.problems)
-    stamp = hashlib.sha256(repr((version.signature, afterwards)).encode()).hexdigest()
+    afterwards = (len(specimen.versions), specimen.consultation, specimen.calls, specimen.problems)
+    stamp = hashlib.sha256(repr((version.signature, version.second_signature, afterwards)).encode()).hexdigest()
     with suppress(OSError):
         if stamp.encode() in (folder / name).read_bytes() and name not in out_of_date(folder):
             return {}

@@ -35,7 +35,6 @@ def render(result: Result, format: str) -> bytes:
 
 
 def write_derived(result: Result, folder: Path) -> None:
-    """Write the three files that stand beside the specimen file."""
     for name, content in [(name, render(result, format)) for name, format in DERIVED.items()]:
         write_atomically(folder / name, content)
 

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leukodiff.cells import DEBRIS, NORMAL_LEUKOCYTES, Cell, Exclusion, Label
-from leukodiff.differential.flags import EMERGENCIES
-from leukodiff.differential.lines import plural
+from leukodiff.cells import Cell, Exclusion, queue_order
+from leukodiff.classes import DEBRIS, NORMAL_LEUKOCYTES, Label
+from leukodiff.morphology import Finding
 from leukodiff.specimen import Specimen
 
 EVERYDAY = (*NORMAL_LEUKOCYTES, *DEBRIS)
-ROUTINE = 3
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,18 @@ class Gallery:
         return f"{self.total:,}" if len(self.cells) == self.total else f"{len(self.cells):,} of {self.total:,} shown"
 
 
-def urgency(cell: Cell) -> int:
-    """Rank a cell, from 0 for an emergency, through a possible one and other cells worth a look, to ROUTINE."""
-    referral = cell.verdict.referral if cell.awaiting_review and cell.verdict else None
-    if cell.label in EMERGENCIES or cell.subtype in EMERGENCIES:
-        return 0
-    if referral in EMERGENCIES.values():
-        return 1
-    return 2 if referral or cell.label not in EVERYDAY else ROUTINE
+def is_notable(cell: Cell) -> bool:
+    return cell.awaiting_review or cell.label not in EVERYDAY
+
+
+def notable_first(cell: Cell) -> tuple[float, ...]:
+    """A sort key: the cells that are blast equivalents now, then the other notable ones in the queue's order."""
+    return (not cell.is_blast_equivalent, not is_notable(cell), *queue_order(cell))
+
+
+def pinned_cells(specimen: Specimen) -> list[tuple[Finding, Cell]]:
+    cells = {cell.id: cell for cell in specimen.cells}
+    return [(finding, cells[finding.cell]) for finding in specimen.morphology.findings if finding.cell in cells]
 
 
 def choose_galleries(specimen: Specimen, most: int) -> list[Gallery]:
@@ -43,22 +46,24 @@ def choose_galleries(specimen: Specimen, most: int) -> list[Gallery]:
         if cell.counted:
             by_label[cell.label].append(cell)
     waiting = [cell for cell in specimen.cells if cell.awaiting_review]
-    outside = [cell for cell in specimen.cells if cell.exclusion is Exclusion.OUTSIDE_AREA and urgency(cell) < ROUTINE]
-    abnormal_first = sorted(Label, key=lambda label: (label is not Label.BLAST, label in EVERYDAY))
+    outside = [cell for cell in specimen.cells if cell.exclusion is Exclusion.OUTSIDE_AREA and is_notable(cell)]
+    abnormal_first = sorted(Label, key=lambda label: (not label.row.blast_equivalent, label in EVERYDAY))
     galleries = [
-        Gallery("waiting", "Awaiting review", None, len(waiting), sorted(waiting, key=urgency)[: 3 * most]),
-        Gallery("outside", "Outside the counting area", None, len(outside), sorted(outside, key=urgency)[: 3 * most]),
+        Gallery("waiting", "Awaiting review", None, len(waiting), sorted(waiting, key=queue_order)[: 3 * most]),
+        Gallery(
+            "outside", "Outside the counting area", None, len(outside), sorted(outside, key=notable_first)[: 3 * most]
+        ),
     ]
     for label in abnormal_first:
         cells = by_label[label]
         shown = _spread(cells, most if label in EVERYDAY else 3 * most)
-        galleries.append(Gallery(label, plural(label).capitalize(), label, len(cells), shown))
+        galleries.append(Gallery(label, label.plural.capitalize(), label, len(cells), shown))
     return [gallery for gallery in galleries if gallery.total]
 
 
 def caption(cell: Cell) -> str:
     """Say in one line what is known of a cell."""
-    parts = [f"Cell {cell.id}: {(cell.subtype or cell.label).replace('_', ' ')}"]
+    parts = [f"Cell {cell.id}: {cell.cell_class.noun}"]
     if cell.reviewer is not None:
         parts.append(f"decided by {cell.reviewer}")
     elif cell.verdict:

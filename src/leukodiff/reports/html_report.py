@@ -1,9 +1,9 @@
 """report.html: one page that needs no other file, no script and no network."""
 
 from leukodiff.cells import PICTURE_UM
-from leukodiff.differential.result import SCOPE, Result
-from leukodiff.reports import chart, facts
-from leukodiff.reports.galleries import caption, choose_galleries
+from leukodiff.differential.result import Result
+from leukodiff.reports import chart, facts, table
+from leukodiff.reports.galleries import caption, choose_galleries, pinned_cells
 from leukodiff.reports.maps import choose_maps
 from leukodiff.reports.pages import fill
 
@@ -29,6 +29,8 @@ def _values(result: Result, gallery_cells: int) -> dict[str, object]:
         "facts": facts,
         "chart": chart,
         "caption": caption,
-        "scope": SCOPE,
+        "table": table.lay_out(result),
+        "per_hundred_unit": table.PER_HUNDRED_UNIT,
+        "pinned": pinned_cells(result.specimen),
         "picture_um": PICTURE_UM,
     }

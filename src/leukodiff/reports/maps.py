@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import NamedTuple
 
-from leukodiff.cells import DEBRIS, Cell, Label, Polygon
-from leukodiff.reports.galleries import ROUTINE, urgency
+from leukodiff.cells import Cell, Polygon
+from leukodiff.classes import DEBRIS, Label
+from leukodiff.reports.galleries import is_notable, notable_first
 from leukodiff.reports.palette import COUNTING_AREA_COLOUR, LEFT_OUT_COLOURS
 from leukodiff.specimen import Source, Specimen
 
@@ -56,8 +57,8 @@ class Map:
     @property
     def marked(self) -> list[Cell]:
         """The cells that get a dot, the most urgent last and so on top."""
-        cells = sorted(self.cells, key=urgency, reverse=True)
-        return [cell for cell in cells if cell.label not in DEBRIS and (cell.counted or urgency(cell) < ROUTINE)]
+        cells = sorted(self.cells, key=notable_first, reverse=True)
+        return [cell for cell in cells if cell.label not in DEBRIS and (cell.counted or is_notable(cell))]
 
     @property
     def dots(self) -> dict[Label, str]:
@@ -75,7 +76,9 @@ def choose_maps(specimen: Specimen, most: int) -> list[Map]:
     for cell in specimen.cells:
         cells[cell.source].append(cell)
     pictured = [index for index, source in enumerate(specimen.sources) if source.overview]
-    pictured.sort(key=lambda index: min(map(urgency, cells[index]), default=ROUTINE + 1))
+    pictured.sort(
+        key=lambda index: min(map(notable_first, filter(is_notable, cells[index])), default=(2, not cells[index]))
+    )
     return [Map(specimen.sources[index], cells[index]) for index in sorted(pictured[:most])]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from leukodiff.differential.result import DISCLAIMER
-from leukodiff.reports.palette import CLASS_COLOURS, SHORT_NAMES, THEME
+from leukodiff.reports.palette import THEME
 
 
 def fill(template: str, **values: object) -> str:
@@ -26,5 +26,5 @@ def _environment() -> Environment:
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.filters["thousands"] = "{:,}".format
-    environment.globals |= {"colours": CLASS_COLOURS, "short": SHORT_NAMES, "theme": THEME, "disclaimer": DISCLAIMER}
+    environment.globals |= {"theme": THEME, "disclaimer": DISCLAIMER}
     return environment

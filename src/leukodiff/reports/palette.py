@@ -1,44 +1,9 @@
-"""The colour and short name of each class, for every page, plot and export.
+"""The colours of pages and maps. Those of the classes are in `classes.py`."""
 
-The five normal classes take the Okabe-Ito colours, which people with colour-vision deficiency can tell apart. Colour
-is never the only sign of a class: print its short name too.
-"""
+from leukodiff.classes import Label
 
-from leukodiff.cells import Label
-
-CLASS_COLOURS = {
-    Label.NEUTROPHIL: "#0072b2",
-    Label.LYMPHOCYTE: "#009e73",
-    Label.MONOCYTE: "#56b4e9",
-    Label.EOSINOPHIL: "#e69f00",
-    Label.BASOPHIL: "#5e3c99",
-    Label.IMMATURE_GRANULOCYTE: "#d55e00",
-    Label.BLAST: "#c1121f",
-    Label.PLASMA_CELL: "#882255",
-    Label.ABNORMAL_LYMPHOCYTE: "#117733",
-    Label.OTHER_LEUKOCYTE: "#8c6d31",
-    Label.NUCLEATED_RED_CELL: "#cc79a7",
-    Label.SMUDGE: "#999933",
-    Label.PLATELET: "#6b7f99",
-    Label.ARTEFACT: "#7a7a7a",
-}
-
-SHORT_NAMES = {
-    Label.NEUTROPHIL: "NE",
-    Label.LYMPHOCYTE: "LY",
-    Label.MONOCYTE: "MO",
-    Label.EOSINOPHIL: "EO",
-    Label.BASOPHIL: "BA",
-    Label.IMMATURE_GRANULOCYTE: "IG",
-    Label.BLAST: "BL",
-    Label.PLASMA_CELL: "PC",
-    Label.ABNORMAL_LYMPHOCYTE: "AL",
-    Label.OTHER_LEUKOCYTE: "OT",
-    Label.NUCLEATED_RED_CELL: "NRBC",
-    Label.SMUDGE: "SM",
-    Label.PLATELET: "PLT",
-    Label.ARTEFACT: "ART",
-}
+CLASS_COLOURS = {label: label.colour for label in Label}
+SHORT_NAMES = {label: label.short_name for label in Label}
 
 # The page around the cells: quiet, so that the stain's own colours stand out.
 THEME = {

@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import Flowable
+from reportlab.platypus import Flowable, Image, Table
 
 from leukodiff.cells import PICTURE_UM, Cell, Polygon
 from leukodiff.differential.lines import Line
+from leukodiff.morphology import Finding
 from leukodiff.reports import chart
 from leukodiff.reports.maps import Map
-from leukodiff.reports.palette import SHORT_NAMES, THEME
+from leukodiff.reports.palette import THEME
+from leukodiff.reports.pdf_text import Typesetter, padding
 
 CELL_SIDE = 60
 CELLS_IN_ROW = 8
 CELL_STEP = 64
-PLOT_WIDTH = 88
+PINNED_SIDE, PINNED_STEP, PINNED_IN_ROW = 72, 85, 6
 
 
 class Sketch(Flowable):  # type: ignore[misc]
@@ -30,27 +32,30 @@ class Sketch(Flowable):  # type: ignore[misc]
         self._paint(self.canv)
 
 
-def axis(font: str) -> Sketch:
+def axis(font: str, width: float) -> Sketch:
     def paint(canvas: Canvas) -> None:
         canvas.setFont(font, 5.5)
         canvas.setFillColor(THEME["muted"])
         for tick in chart.TICKS:
-            canvas.drawCentredString(_x(tick), 2, str(tick))
+            canvas.drawCentredString(width * chart.position(tick) / 100, 2, str(tick))
 
-    return Sketch(PLOT_WIDTH, 8, paint)
+    return Sketch(width, 8, paint)
 
 
-def plot(line: Line, colour: str) -> Sketch:
+def plot(line: Line, width: float) -> Sketch:
+    def x(percent: float) -> float:
+        return width * chart.position(percent) / 100
+
     def paint(canvas: Canvas) -> None:
         if usual := line.usual_percent:
             canvas.setFillColor(THEME["usual"])
-            canvas.rect(_x(usual.low), 0, _x(usual.high) - _x(usual.low), 10, stroke=0, fill=1)
+            canvas.rect(x(usual.low), 0, x(usual.high) - x(usual.low), 10, stroke=0, fill=1)
         if line.interval and line.percent is not None:
-            canvas.setFillColor(colour)
-            canvas.rect(_x(line.interval.low), 4.3, _x(line.interval.high) - _x(line.interval.low), 1.4, 0, 1)
-            canvas.circle(_x(line.percent), 5, 2.6, stroke=0, fill=1)
+            canvas.setFillColor(line.label.colour)
+            canvas.rect(x(line.interval.low), 4.3, x(line.interval.high) - x(line.interval.low), 1.4, 0, 1)
+            canvas.circle(x(line.percent), 5, 2.6, stroke=0, fill=1)
 
-    return Sketch(PLOT_WIDTH, 10, paint)
+    return Sketch(width, 10, paint)
 
 
 def ruler(font: str) -> Sketch:
@@ -68,11 +73,18 @@ def cell_row(cells: Sequence[Cell], font: str) -> Sketch:
         canvas.setFont(font, 5.5)
         for column, cell in enumerate(cells):
             canvas.drawImage(ImageReader(io.BytesIO(cell.picture)), column * CELL_STEP, 11, CELL_SIDE, CELL_SIDE)
-            name = cell.subtype.split("_")[0] if cell.subtype else SHORT_NAMES[cell.label]
+            name = cell.subtype.split("_")[0] if cell.subtype else cell.label.short_name
             state = " ?" if cell.awaiting_review else "" if cell.reviewer is None else " •"
             canvas.drawString(column * CELL_STEP, 4, f"{cell.id} {name}{state}")
 
     return Sketch(CELLS_IN_ROW * CELL_STEP, CELL_SIDE + 11, paint)
+
+
+def pinned_row(pinned: Sequence[tuple[Finding, Cell]], text: Typesetter) -> Table:
+    pictures = [Image(io.BytesIO(cell.picture), PINNED_SIDE, PINNED_SIDE) for _, cell in pinned]
+    captions = [text(f"{finding.text}\ncell {cell.id}", 6.5) for finding, cell in pinned]
+    style = [*padding(0, 1), ("VALIGN", (0, 0), (-1, -1), "TOP")]
+    return Table([pictures, captions], PINNED_STEP, style=style, hAlign="LEFT", spaceBefore=4)
 
 
 def slide_overview(slide: Map, font: str, width: float, most_height: float) -> Sketch:
@@ -112,7 +124,3 @@ def slide_overview(slide: Map, font: str, width: float, most_height: float) -> S
             canvas.circle(scale * x, top - scale * y, radius, stroke=0, fill=1)
 
     return Sketch(width, top, paint)
-
-
-def _x(percent: float) -> float:
-    return PLOT_WIDTH * chart.position(percent) / 100

@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from leukodiff.cells import Cell, Label, Polygon, Subtype
+from leukodiff.cells import Cell, Polygon
+from leukodiff.classes import CLASSES
 from leukodiff.differential.result import Result
 from leukodiff.errors import InputError
-from leukodiff.reports.observations import stable_id
-from leukodiff.reports.palette import CLASS_COLOURS, rgb
+from leukodiff.images.orientation import as_stored
+from leukodiff.reports.exchange import stable_id
+from leukodiff.reports.measurements import measure
+from leukodiff.reports.palette import rgb
 from leukodiff.reports.result_json import as_dict, json_bytes
 from leukodiff.specimen import Source, Specimen
 from leukodiff.store.editor import Choice
 
 GRID_PX = 0.1  # QuPath rounds what it loads, which could make a finer outline cross itself
 MAX_BYTES = 1_000_000_000
-_CLASSES: dict[str, Choice] = {
-    **{label.value: (label, None) for label in Label},
-    **{subtype.value: (subtype.label, subtype) for subtype in Subtype},
-}
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,10 @@ def read_corrections(path: Path, specimen: Specimen) -> Corrections:
         if not name:
             continue
         spelling = name.strip().lower().replace(" ", "_")
-        choice = _CLASSES.get(spelling) or _CLASSES.get(spelling.removesuffix("s"))
-        if choice is None:
-            raise InputError(f"{path}: cell {cell.id} has the class {name!r}. Use one of: {', '.join(_CLASSES)}.")
+        chosen = CLASSES.get(spelling) or CLASSES.get(spelling.removesuffix("s"))
+        if chosen is None:
+            raise InputError(f"{path}: cell {cell.id} has the class {name!r}. Use one of: {', '.join(CLASSES)}.")
+        choice = chosen.label, chosen.subtype
         # Without a record of the class that went out, only the machine's own is known to be no correction.
         before = exported or (cell.verdict.label if cell.verdict else cell.label)
         if choice in ((before, None), (cell.label, None), (cell.label, cell.subtype)):
@@ -100,7 +101,6 @@ def _feature(cell: Cell, source: Source) -> dict[str, Any]:
     box = np.array([[x, y], [x + width, y], [x + width, y + height], [x, y + height]], np.float32)
     outline = cell.outline and _geometry([cell.outline.cell], source)
     nucleus = cell.outline and outline and _geometry(cell.outline.nucleus, source)
-    measurements = {"id": cell.id, "counted": int(cell.counted), "awaiting review": int(cell.awaiting_review)}
     metadata = {"source": source.name, "exported_class": cell.label, "subtype": cell.subtype, "reason": cell.exclusion}
     return {
         "type": "Feature",
@@ -109,11 +109,28 @@ def _feature(cell: Cell, source: Source) -> dict[str, Any]:
         **({"nucleusGeometry": nucleus} if nucleus else {}),
         "properties": {
             "objectType": "cell" if outline else "detection",
-            "classification": {"name": cell.label, "color": rgb(CLASS_COLOURS[cell.label])},
-            "measurements": measurements | ({"confidence": round(cell.verdict.confidence, 4)} if cell.verdict else {}),
+            "classification": {"name": cell.label, "color": rgb(cell.label.colour)},
+            "measurements": _measurements(cell, source),
             "metadata": {key: text for key, text in metadata.items() if text},
         },
     }
+
+
+def _measurements(cell: Cell, source: Source) -> dict[str, float]:
+    found = {"id": cell.id, "counted": int(cell.counted), "awaiting review": int(cell.awaiting_review)}
+    found |= {"reviewed": int(cell.reviewer is not None)}
+    values = {"confidence": cell.verdict and cell.verdict.confidence}
+    values |= measure(cell.outline, source.scale.mpp)._asdict()
+    if cell.evidence:
+        values |= zip(
+            (f"p_{name}" for name in cell.evidence.classes), cell.evidence.probabilities.tolist(), strict=True
+        )
+    return found | {name: round(value, 4) for name, value in values.items() if value is not None}
+
+
+def _in_qupath(points: Polygon, source: Source) -> NDArray[np.float64]:
+    """QuPath shows a picture as it is stored, whatever its EXIF says, and a slide from the corner of its bounds."""
+    return np.asarray(as_stored(points, source.width, source.height, source.orientation), float) - source.origin
 
 
 def _geometry(polygons: Sequence[Polygon], source: Source) -> dict[str, Any] | None:
@@ -121,7 +138,7 @@ def _geometry(polygons: Sequence[Polygon], source: Source) -> dict[str, Any] | N
     import shapely
 
     rings = [
-        np.round(np.concatenate([polygon, polygon[:1]], dtype=float) - source.origin, 1)
+        np.round(_in_qupath(np.concatenate([polygon, polygon[:1]]), source), 1)
         for polygon in polygons
         if len(polygon) >= 3
     ]

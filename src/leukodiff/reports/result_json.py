@@ -1,15 +1,15 @@
-"""result.json. `result.schema.json`, beside this file, describes every key."""
+"""result.json. `result_schema.py` describes every key."""
 
 import json
-from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
+from leukodiff.differential.changes import changes_since_signed
 from leukodiff.differential.intervals import Span
 from leukodiff.differential.lines import Line
-from leukodiff.differential.result import DISCLAIMER, SCOPE, Result
-
-FORMAT = 1
+from leukodiff.differential.result import DISCLAIMER, Result
+from leukodiff.morphology import Lineage
+from leukodiff.reports import facts
+from leukodiff.reports.result_schema import Details, ResultRecord
 
 
 def render(result: Result) -> bytes:
@@ -19,23 +19,30 @@ def render(result: Result) -> bytes:
 def json_bytes(document: object, indent: int | None = None) -> bytes:
     separators = None if indent else (",", ":")
     text = json.dumps(
-        document, indent=indent, separators=separators, ensure_ascii=False, allow_nan=False, default=datetime.isoformat
+        document, indent=indent, separators=separators, ensure_ascii=False, allow_nan=False, default=_isoformat
     )
     return (text + "\n").encode(errors="replace")
 
 
 def as_dict(result: Result) -> dict[str, Any]:
-    specimen, provenance = result.specimen, result.specimen.provenance
-    return {
-        "format": FORMAT,
-        "notice": f"{DISCLAIMER} {SCOPE}",
+    """Records that are passed whole give just the fields that the schema names."""
+    specimen, provenance, morphology = result.specimen, result.specimen.provenance, result.specimen.morphology
+    record = {
+        "format": 1,
+        "notice": f"{DISCLAIMER} {result.scope}".strip(),
         "status": result.status,
-        "signature": specimen.signature and asdict(specimen.signature),
+        "standing": facts.standing(specimen),
+        "signature": specimen.signature,
+        "second_signature": specimen.second_signature,
+        "superseded_by": specimen.superseded_by,
+        "changes": changes_since_signed(result),
         "laboratory": result.settings.laboratory,
-        "specimen": asdict(specimen.details),
+        "specimen": {name: getattr(specimen.details, name) for name in Details.model_fields}
+        | {"age_years": specimen.age_years},
         "leukocytes": result.leukocytes,
         "awaiting_review": result.awaiting_review,
-        "flags": [asdict(flag) for flag in result.flags],
+        "flags": result.flags,
+        "critical": result.is_critical,
         "differential": {label: _line(line) for label, line in result.differential.items()},
         "subtypes": {subtype: _line(line) for subtype, line in result.subtypes.items()},
         "per_100_leukocytes": {
@@ -44,8 +51,20 @@ def as_dict(result: Result) -> dict[str, Any]:
         },
         "not_assessed": result.not_assessed,
         "wbc": _rounded(result.wbc),
+        "wbc_mark": result.wbc_mark,
         "ranges": result.ranges and result.ranges.name,
-        "smudge_cells": result.settings.smudge,
+        "example_ranges": result.example_ranges,
+        "smudge_cells": result.smudge_rule,
+        "morphology": {
+            lineage: {
+                "assessed": morphology.is_assessed(lineage),
+                "text": morphology.text(lineage),
+                "findings": morphology.findings_in(lineage),
+            }
+            for lineage in Lineage
+        },
+        "consultation": specimen.consultation,
+        "calls": specimen.calls,
         "provenance": {
             "counted_at": provenance.counted_at,
             "software_version": provenance.software_version,
@@ -55,6 +74,7 @@ def as_dict(result: Result) -> dict[str, Any]:
             "settings": provenance.settings_name,
             "options": provenance.options,
         },
+        "inputs_digest": facts.inputs_digest(specimen),
         "sources": [
             {
                 "name": source.name,
@@ -67,8 +87,9 @@ def as_dict(result: Result) -> dict[str, Any]:
             }
             for source in specimen.sources
         ],
-        "skipped": [asdict(file) for file in specimen.skipped],
+        "skipped": specimen.skipped,
     }
+    return ResultRecord.model_validate(record).model_dump()
 
 
 def _line(line: Line) -> dict[str, Any]:
@@ -83,9 +104,12 @@ def _line(line: Line) -> dict[str, Any]:
         "awaiting_review": line.awaiting_review,
         "after_review": _pair(line.after_review),
         "absolute": _rounded(line.absolute),
-        "usual_percent": line.usual_percent,
-        "usual_absolute": line.usual_absolute,
+        "usual_percent": _pair(line.usual_percent),
+        "usual_absolute": _pair(line.usual_absolute),
         "mark": line.mark,
+        "critical": line.critical,
+        "absolute_interval": _pair(line.absolute_interval),
+        "with_smudge": _pair(line.with_smudge),
     }
 
 
@@ -95,3 +119,7 @@ def _pair(span: Span | None) -> list[float | None] | None:
 
 def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 6)
+
+
+def _isoformat(moment: Any) -> str:
+    return str(moment.isoformat())

@@ -14,19 +14,20 @@ def command(
     reviewer: Annotated[str, typer.Option(help="Who made the corrections, for the review log.")],
 ) -> None:
     """Read the classes that were corrected in QuPath back as review decisions."""
+    from leukodiff.batch import update_summary
     from leukodiff.differential.lines import some
-    from leukodiff.differential.result import summarise
-    from leukodiff.reports import write_derived
+    from leukodiff.reports.folder import update_folder
     from leukodiff.reports.qupath import read_corrections
     from leukodiff.store import append_decisions, read_specimen
 
     corrections = read_corrections(file, read_specimen(folder, pictures=False))
     changed = append_decisions(folder, corrections.choices, reviewer)
-    result = summarise(read_specimen(folder))
-    write_derived(result, folder)
+    for fault in (*update_folder(folder), *update_summary(folder)):
+        say(fault, err=True)
+    waiting = sum(cell.awaiting_review for cell in read_specimen(folder, pictures=False).cells)
     if corrections.overtaken:
         cells = ", ".join(map(str, corrections.overtaken))
         say(f"Left as a reviewer decided after the export: cell {cells}.", err=True)
     if corrections.foreign:
         say(f"Ignored {some(corrections.foreign, 'object')} that this specimen did not export.", err=True)
-    say(f"Corrected {some(changed, 'cell')}; {result.awaiting_review:,} awaiting review.")
+    say(f"Corrected {some(changed, 'cell')}; {waiting:,} awaiting review.")
