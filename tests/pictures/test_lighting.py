@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 
 from leukodiff.cells import Box, Label
 from leukodiff.demo import draw_cell, draw_smear
-from leukodiff.smear.lighting import GLASS, estimate_lighting, even_lighting
+from leukodiff.smear.lighting import GLASS, estimate_lighting, even_lighting, film_box
 
 Y, X = np.mgrid[:480, :640]
 FROM_MIDDLE = np.hypot(X - 320, Y - 240)[..., None]
@@ -64,3 +65,55 @@ def test_a_window_is_lit_as_its_part_of_the_field(smear, x, y):
 def test_any_pixels_at_all_can_be_lit(rows, columns, top, mpp):
     pixels = np.random.default_rng(0).integers(0, top, (rows, columns, 3), np.uint8)
     assert even_lighting(pixels, mpp).shape == pixels.shape
+
+
+def test_a_dark_clump_at_the_side_is_film(smear):
+    pixels = smear.pixels.copy()
+    pixels[np.hypot((X - 300) / 2, Y - 470) < 45] = 45, 15, 70
+    assert estimate_lighting(pixels, 0.2).shows_film([(300, 460)]).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cells_on_perfectly_flat_glass_are_all_film(seed):
+    drawn = draw_smear(seed, (300, 240), 0.5, crowding=0.2 + seed / 8)
+    pixels = np.where(drawn.pixels.min(axis=2, keepdims=True) > 225, 255, drawn.pixels).astype(np.uint8)
+    assert estimate_lighting(pixels, 0.5).surround is None
+    assert film_box(pixels) == (0, 0, 300, 240)
+
+
+@pytest.mark.parametrize("canvas", [0, 60, 128, 255, (30, 70, 140)])
+def test_a_field_in_a_window_is_lit_as_it_is_alone(smear, canvas):
+    field, screen = (smear.pixels * (0.8, 0.8, 0.7)).astype(np.uint8), np.full((1080, 1920, 3), canvas, np.uint8)
+    screen[:70], screen[70:, :300], screen[300:780, 700:1340] = 225, 240, field
+    for row in range(100, 1000, 40):
+        cv2.putText(screen, "Exposure 12 ms", (20, row), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (20, 20, 20), 2)
+    assert film_box(screen) == pytest.approx((700, 300, 640, 480), abs=12)
+    lighting = estimate_lighting(screen, 0.2)
+    difference = cv2.absdiff(lighting.apply(screen)[300:780, 700:1340], even_lighting(field, 0.2))
+    assert difference[6:-6, 6:-6].mean() < 2
+    assert lighting.shows_film([(1000, 500), (690, 500), (100, 500)]).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(("gap", "colour"), [(5, 0), (12, 0), (40, 15), (16, 255), (16, 128)])
+def test_each_field_of_a_mosaic_is_lit_as_it_is_alone(gap, colour):
+    fields = [draw_smear(seed, (320, 240), 0.3, [Label.MONOCYTE]).pixels for seed in range(4)]
+    padded = [
+        np.pad((field * exposure).astype(np.uint8), ((0, gap), (0, gap), (0, 0)), constant_values=colour)
+        for field, exposure in zip(fields, (0.9, 0.7, 0.8, 0.65), strict=True)
+    ]
+    even = even_lighting(np.vstack([np.hstack(padded[:2]), np.hstack(padded[2:])]), 0.3)
+    for index, field in enumerate(fields):
+        own = even[index // 2 * (240 + gap) :, index % 2 * (320 + gap) :][:240, :320]
+        assert cv2.absdiff(own, even_lighting(field, 0.3))[8:-8, 8:-8].mean() < 3
+
+
+@pytest.mark.parametrize(("width", "slant"), [(2, 0), (5, 0), (10, 0), (4, 150)])
+def test_a_crosshair_is_painted_out_and_hides_nothing(smear, width, slant):
+    clean = np.where(FROM_MIDDLE < 300, smear.pixels, 8).astype(np.uint8)
+    pixels = clean.copy()
+    for ends in [(0, 250 - slant), (640, 250 + slant)], [(320 + slant, 0), (320 - slant, 480)]:
+        cv2.line(pixels, *ends, (10, 10, 10), width)
+    lighting = estimate_lighting(pixels, 0.2)
+    assert lighting.shows_film([(320, 250), *(cell.centre for cell in smear.cells)]).all()
+    under = (pixels != clean).any(axis=2) & (FROM_MIDDLE[..., 0] < 280)
+    assert cv2.absdiff(lighting.apply(pixels), even_lighting(clean, 0.2))[under].mean() < 25

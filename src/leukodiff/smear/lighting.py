@@ -1,9 +1,10 @@
-"""Even out the lighting and the colour cast, and hide the black surround of an eyepiece.
+"""Even out the lighting and the colour cast, and hide what is not film.
 
 Stain only ever absorbs light, so the brightest parts of a film are bare glass, and show the lamp as it is.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -11,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leukodiff.cells import Box, Floats, Mask, Point, RgbArray
+from leukodiff.smear.reticle import Lines, find_lines, without_thin_lines
+from leukodiff.smear.surround import lit_pieces
 
 GLASS = 235  # the value of bare glass after correction; below 255 so that noise around it is not clipped
 
@@ -20,18 +23,19 @@ BLOCK_UM = 16.0  # most squares of this side hold some glass
 MOST_BLOCKS = 16  # along the longer side
 BRIGHT_PERCENTILE = 97  # not 100, so that a white pointer or scale bar is not taken for glass
 DARKEST_GLASS = 16.0  # bounds the gain on a black picture
-SURROUND_SHARE = 0.34  # of the brightness of glass; stray light turns the black of an eyepiece dark grey
-SURROUND_UM = 25.0  # a surround is longer than any nucleus
+PIECES_MPP, PIECES_PX = 0.4, 1536  # at which lit pieces and lines are sought, and the most along the longer side
+NOMINAL_FIELD_UM = 300.0  # the width taken for a picture whose scale is not yet known
 
 
 @dataclass(frozen=True, eq=False)
 class Lighting:
-    """How one picture or slide was lit. Both maps cover all of it, each at its own resolution."""
+    """How one picture or slide was lit. The maps cover all of it, each at its own resolution."""
 
     width: int
     height: int
     glass: Floats  # (rows, columns, 3): the colour that bare glass has at each place
     surround: Mask | None = None  # True where there is no film
+    reticle: Lines | None = None
 
     @classmethod
     def flat(cls, glass: Floats | tuple[float, float, float], width: int, height: int) -> "Lighting":
@@ -42,14 +46,18 @@ class Lighting:
         """Return `pixels`, which show `box` (by default everything) at any resolution, as if evenly lit."""
         box = box or Box(0, 0, self.width, self.height)
         rows, columns = pixels.shape[:2]
-        gain = GLASS / np.maximum(self.glass, np.float32(DARKEST_GLASS))
+        if self.reticle:
+            under = self._sample(self.reticle.mask.view(np.uint8), box, columns, rows)
+            zoom = self.width / self.reticle.mask.shape[1] * columns / box.width
+            pixels = np.where(under[..., None], without_thin_lines(pixels, self.reticle.width_px * zoom), pixels)
+        gain = self._gain
         if gain.size == 3:
             even = cv2.transform(pixels, np.diag(gain.ravel()))
         else:
             even = cv2.multiply(pixels, self._sample(gain, box, columns, rows), dtype=cv2.CV_8U)
         if self.surround is not None:
-            hidden = self._sample(self.surround.astype(np.uint8) * 255, box, columns, rows)
-            cv2.copyTo(np.full_like(even, GLASS), (hidden > 127).view(np.uint8), even)
+            hidden = self._sample(self.surround.view(np.uint8), box, columns, rows)
+            cv2.copyTo(np.full_like(even, GLASS), hidden, even)
         if min(box.x, box.y, self.width - box.x - box.width, self.height - box.y - box.height) < 0:
             xs = box.x + (np.arange(columns) + 0.5) * box.width / columns
             ys = box.y + (np.arange(rows) + 0.5) * box.height / rows
@@ -66,6 +74,10 @@ class Lighting:
             places = (y[inside] * rows / self.height).astype(int), (x[inside] * columns / self.width).astype(int)
             inside[inside.copy()] = ~self.surround[places]
         return inside
+
+    @cached_property
+    def _gain(self) -> Floats:
+        return GLASS / np.maximum(self.glass, np.float32(DARKEST_GLASS))
 
     def _sample(self, whole: NDArray[Any], box: Box, columns: int, rows: int) -> NDArray[Any]:
         across, down = whole.shape[1] / self.width, whole.shape[0] / self.height
@@ -85,20 +97,62 @@ def even_lighting(pixels: RgbArray, mpp: float) -> RgbArray:
 
 
 def estimate_lighting(pixels: RgbArray, mpp: float, size: tuple[int, int] | None = None) -> Lighting:
-    """Measure a whole picture whose `pixels` are `mpp` wide. If they were reduced, give its full (width, height)."""
-    rows, columns = pixels.shape[:2]
-    zoom = min(1.0, mpp / WORKING_MPP, WORKING_PX / max(rows, columns))
-    small_size = max(1, round(columns * zoom)), max(1, round(rows * zoom))
-    small = cv2.resize(pixels, small_size, interpolation=cv2.INTER_AREA).astype(np.float32)
-    surround = _find_surround(small, mpp / zoom)
-    if surround is not None:
-        small[surround] = 0
+    """Measure a whole picture whose `pixels` are `mpp` wide. If they were reduced, give its full (width, height).
+
+    Each lit piece is measured by itself, since the fields of a mosaic were not all exposed alike.
+    """
+    width, height = size or (pixels.shape[1], len(pixels))
+    view, zoom = _reduced(pixels, min(mpp / PIECES_MPP, PIECES_PX / max(pixels.shape[:2])))
+    lines, mpp = find_lines(view, mpp / zoom), mpp / zoom
+    reticle, gaps = (lines, None) if lines and lines.over_film else (None, lines and lines.mask)
+    if reticle:
+        view = np.where(reticle.mask[..., None], without_thin_lines(view, reticle.width_px), view)
+    pieces = lit_pieces(view, mpp, gaps)
+    if pieces[0].area == view[..., 0].size:
+        return Lighting(width, height, _glass_map(view, mpp, None), None, reticle)
+    maps = [_glass_map(view[piece.slices], mpp, piece.lit) for piece in pieces]
+    glass, surround = np.full(view.shape, maps[0].mean(axis=(0, 1))), np.ones(view.shape[:2], bool)
+    for piece, own in reversed(list(zip(pieces, maps, strict=True))):
+        lit = True if piece.lit is None else piece.lit
+        surround[piece.slices] &= np.logical_not(lit)
+        if piece is pieces[0] or min(piece.box[2:]) * mpp > 2 * BLOCK_UM:  # a sliver may show no glass
+            np.copyto(glass[piece.slices], cv2.resize(own, piece.box[2:]), where=np.expand_dims(lit, -1))
+    return Lighting(width, height, glass, surround, reticle)
+
+
+def film_box(pixels: RgbArray) -> Box:
+    """Return the bounds of the main piece of film in a whole picture, which in a screenshot may be a small part.
+
+    It needs no scale, so that the scale can be measured inside it.
+    """
+    view, zoom = _reduced(pixels, WORKING_PX / max(pixels.shape[:2]))
+    pieces = lit_pieces(view, NOMINAL_FIELD_UM / max(view.shape[:2]))
+    boxes = np.array([piece.box for piece in pieces if piece.area > pieces[0].area / 2])
+    start, end = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+    if np.prod(end - start) > 1.5 * sum(boxes[:, 2] * boxes[:, 3]):  # far apart, so take the largest alone
+        start, end = boxes[0, :2], boxes[0, :2] + boxes[0, 2:]
+    left, top, right, bottom = np.round(np.array([start, end]) / view.shape[1::-1] * pixels.shape[1::-1]).ravel()
+    return Box(int(left), int(top), int(right - left), int(bottom - top))
+
+
+def _reduced(pixels: RgbArray, zoom: float) -> tuple[RgbArray, float]:
+    if zoom >= 1:
+        return pixels, 1.0
+    size = max(1, round(pixels.shape[1] * zoom)), max(1, round(len(pixels) * zoom))
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8), zoom
+
+
+def _glass_map(pixels: RgbArray, mpp: float, lit: Mask | None) -> Floats:
+    """Return the colour of bare glass all over one piece, at a low resolution."""
+    reduced, zoom = _reduced(pixels, min(mpp / WORKING_MPP, WORKING_PX / max(pixels.shape[:2])))
+    small, size = reduced.astype(np.float32), reduced.shape[1::-1]
+    if lit is not None:
+        lit = cv2.resize(lit.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.5
+        small[~lit] = 0
     shading = _fit_shading(small, mpp / zoom)
     if shading.size > 3:
-        small /= cv2.resize(shading, small_size)
-    colour = _glass_colour(small.reshape(-1, 3) if surround is None else small[~surround])
-    width, height = size or (columns, rows)
-    return Lighting(width, height, shading * colour, surround)
+        small /= cv2.resize(shading, size)
+    return shading * _glass_colour(small[lit] if lit is not None and lit.any() else small.reshape(-1, 3))
 
 
 def _brightness(colours: Floats) -> Floats:
@@ -115,31 +169,6 @@ def _glass_colour(colours: Floats) -> Floats:
     brightness = _brightness(colours)
     glass = brightness >= 0.96 * _bright_level(brightness)
     return np.asarray(glass.astype(np.float32) @ colours / glass.sum(), np.float32)
-
-
-def _find_surround(small: Floats, mpp: float) -> Mask | None:
-    """Return the long, nearly black parts that reach a corner, with their blurred and coloured rim."""
-    value = np.maximum(np.maximum(small[..., 0], small[..., 1]), small[..., 2])
-    dark = value < SURROUND_SHARE * _bright_level(value)
-    corners = [0, 0, -1, -1], [0, -1, 0, -1]
-    if not dark[corners].any():
-        return None
-    _, numbered, measures, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8), connectivity=4)
-    parts = np.asarray(numbered, np.int32)
-    lengths = measures[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
-    chosen = np.zeros(len(lengths), bool)
-    chosen[parts[corners][dark[corners]]] = True
-    if not dark[corners].all():  # four dark corners are a round field, however little of its rim shows
-        chosen &= lengths >= min(SURROUND_UM / mpp, *dark.shape)
-    if not chosen.any():
-        return None
-    # Cells that touch the rim are film, however dark, and the film is convex.
-    film = np.zeros(dark.shape, np.uint8)
-    outlines, _ = cv2.findContours((~chosen[parts]).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.fillConvexPoly(film, cv2.convexHull(max(outlines, key=cv2.contourArea)), (1,))
-    rim = 2 + min(dark.shape) // 150
-    inner = cv2.erode(film, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * rim + 1, 2 * rim + 1)))
-    return np.asarray(inner == 0) if inner.any() and not inner.all() else None
 
 
 def _fit_shading(small: Floats, mpp: float) -> Floats:

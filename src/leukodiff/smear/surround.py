@@ -1,0 +1,202 @@
+"""Find the lit pieces of a picture: what an eyepiece, a bar, the gaps of a mosaic or a program's window leave of it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from leukodiff.cells import Box, Mask, RgbArray
+
+DARK_SHARE = 0.34  # of the brightness of glass; stray light turns the black of an eyepiece dark grey
+NEUTRAL_SHARE = 0.06  # by which the channels of a black may differ; those of the darkest nucleus differ more
+SURROUND_UM = 25.0  # a surround is longer than any nucleus
+SMALLEST_UM = 8.0  # a narrower piece cannot show a cell
+FLAT_RUN = 0.08  # of the longer side: so long a run of one colour was drawn by a program, or is bare glass
+FLAT_LEVELS = 2  # by which such a run may vary, as JPEG leaves it
+STEP_LEVELS = 8
+FAINTEST_STAIN = 2.0  # the standard deviation of a piece's hue, in grey levels, below which it is grey
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    box: Box
+    lit: Mask | None = None  # over `box`; None if all of it is
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.box.y, self.box.y + self.box.height), slice(self.box.x, self.box.x + self.box.width)
+
+    @property
+    def area(self) -> int:
+        return self.box.width * self.box.height if self.lit is None else int(self.lit.sum())
+
+
+def lit_pieces(pixels: RgbArray, mpp: float, gaps: Mask | None = None) -> list[Piece]:
+    """Return every piece that may show film, the largest first. `gaps` are lines already known to part them."""
+    whole = Piece(Box(0, 0, pixels.shape[1], len(pixels)))
+    pieces = []
+    for frame in _frames(pixels, mpp) or [whole]:
+        x, y = frame.box[:2]
+        inner = _parted_by_darkness(pixels[frame.slices], mpp, None if gaps is None else gaps[frame.slices])
+        pieces += [Piece(piece.box._replace(x=piece.box.x + x, y=piece.box.y + y), piece.lit) for piece in inner]
+    if len(pieces) > 1:  # grey beside colour is a caption or a menu
+        pieces = [piece for piece in pieces if _is_stained(pixels[piece.slices], piece.lit)] or pieces
+    return sorted(pieces, key=lambda piece: -piece.area) or [whole]
+
+
+def _frames(pixels: RgbArray, mpp: float) -> list[Piece]:
+    """Return the rectangles that are set on a flat background of any colour; nothing if the picture is not like that.
+
+    Bare glass can be as flat, but the cells on it do not end in straight lines.
+    """
+    run = max(16, round(FLAT_RUN * max(pixels.shape[:2])))
+    green = np.ascontiguousarray(pixels[..., 1])
+    flat = np.zeros(green.shape, np.uint8)
+    for line in (np.ones((1, run | 1), np.uint8), np.ones((run | 1, 1), np.uint8)):
+        level = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, line) <= FLAT_LEVELS
+        flat |= cv2.dilate(level.view(np.uint8), line)
+    if not flat.any():
+        return []
+    # Opening removes the lines, the text and JPEG's ringing that would join a picture to its neighbours.
+    solid = cv2.morphologyEx(1 - flat, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    framed, loose = [], []
+    for piece in _components(solid, SMALLEST_UM / mpp):
+        assert piece.lit is not None
+        if not _is_stained(pixels[piece.slices], piece.lit):
+            continue
+        box = _squared(piece, SURROUND_UM / mpp)
+        box = box and _cut_out(box, green)
+        framed += [Piece(box)] if box else []
+        loose += [] if box else [Piece(piece.box)]
+    loose = [piece for piece in loose if not any(_holds(frame.box, piece.box) for frame in framed)]
+    # If much that is stained lies outside the frames, they are not what divides this picture.
+    return framed + loose if sum(piece.area for piece in framed) > sum(piece.area for piece in loose) else []
+
+
+def _cut_out(box: Box, green: NDArray[np.uint8]) -> Box | None:
+    """Return the frame if each side is the picture's own, or a step to a line of one colour."""
+    spans = []
+    for lines, (start, length) in (
+        (green[box.y :][: box.height].T, box[::2]),
+        (green[:, box.x :][:, : box.width], box[1::2]),
+    ):
+        ends = []
+        for inside, outward, limit in ((start, -1, 0), (start + length - 1, 1, len(lines) - 1)):
+            outside = inside + 2 * outward
+            if 0 <= outside < len(lines) and _is_step(lines[inside - outward], lines[outside]):
+                ends.append(inside - outward)  # the outermost pixels are part background
+            elif abs(limit - inside) <= _ragged_px(length):
+                ends.append(limit)
+            else:
+                return None
+        spans.append((ends[0], ends[1] + 1 - ends[0]))
+    (left, width), (top, height) = spans
+    return Box(left, top, width, height)
+
+
+def _is_step(inside: NDArray[np.uint8], outside: NDArray[np.uint8]) -> bool:
+    level = np.median(outside)
+    return bool(
+        np.mean(np.abs(outside - level) <= STEP_LEVELS) > 0.95 and np.mean(np.abs(inside - level) > STEP_LEVELS) > 0.3
+    )
+
+
+def _ragged_px(length: int) -> int:
+    """By how much a straight side may fray."""
+    return 4 + length // 50
+
+
+def _squared(piece: Piece, least_px: float) -> Box | None:
+    """Return the rectangle that the piece fills to its sides, if it is one."""
+    assert piece.lit is not None
+    spans = []
+    for axis in (0, 1):
+        filled = piece.lit.mean(axis=axis)
+        full = np.flatnonzero(filled > 0.6)
+        ragged = len(filled) - (full[-1] + 1 - full[0]) if len(full) else len(filled)
+        if len(filled) < least_px or ragged > _ragged_px(len(filled)):
+            return None
+        spans.append((int(full[0]), int(full[-1] + 1 - full[0])))
+    (left, width), (top, height) = spans
+    return Box(piece.box.x + left, piece.box.y + top, width, height)
+
+
+def _parted_by_darkness(pixels: RgbArray, mpp: float, gaps: Mask | None) -> list[Piece]:
+    """Return what the long, nearly black parts leave, less the blurred and coloured rim of an eyepiece."""
+    whole = [Piece(Box(0, 0, pixels.shape[1], len(pixels)))]
+    red, green, blue = cv2.split(pixels)
+    value = np.maximum(np.maximum(red, green), blue)
+    usual, brightest = np.percentile(value[::3, ::3], [97, 99.8])
+    glass = usual if usual > 0.2 * brightest else brightest  # a small field in a wide surround
+    dark = value < DARK_SHARE * glass
+    if not dark.any() and gaps is None:
+        return whole
+    black = dark & (value - np.minimum(np.minimum(red, green), blue) < NEUTRAL_SHARE * glass)
+    surround = _surround(dark, black, mpp) | (False if gaps is None else gaps)
+    if not surround.any():
+        return whole
+    pieces = []
+    for piece in _components((~surround).view(np.uint8), SMALLEST_UM / mpp):
+        assert piece.lit is not None
+        if box := _squared(piece, SURROUND_UM / mpp):
+            piece = Piece(box)
+            lit = ~(surround & black)[piece.slices]
+            rim = 0 if lit.mean() > 0.98 else 1
+        else:  # Cells that touch the rim are film, however dark, and a field is convex.
+            hull = np.zeros(piece.lit.shape, np.uint8)
+            outlines, _ = cv2.findContours(piece.lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+            cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), (1,))
+            lit, rim = (hull > 0) & ~(surround & black)[piece.slices], 1
+        lit = _without_rim(lit, piece.box, dark.shape, rim * round(1.2 / mpp + min(lit.shape) / 150))
+        pieces += [Piece(piece.box, None if lit.all() else lit)] if lit.any() else []
+    return pieces or whole
+
+
+def _surround(dark: Mask, black: Mask, mpp: float) -> Mask:
+    """Choose the long dark parts that reach a corner, and the black ones that reach a side or span the picture."""
+    count, numbered, measures, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8), connectivity=4)
+    parts = np.asarray(numbered, np.int32)
+    lengths = measures[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    corners = parts[[0, 0, -1, -1], [0, -1, 0, -1]]
+    in_corner = np.isin(np.arange(count), corners)
+    at_side = np.isin(np.arange(count), np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]]))
+    spanning = lengths > max(4 * SURROUND_UM / mpp, min(dark.shape) / 3)
+    is_black = np.bincount(parts[black], minlength=count) > 0.8 * measures[:, cv2.CC_STAT_AREA]
+    long = lengths >= min(SURROUND_UM / mpp, *dark.shape)
+    # Four dark corners are a round field, however little of its rim shows.
+    chosen = (in_corner & (long | corners.all())) | (is_black & long & (at_side | spanning))
+    chosen[0] = False  # what is not dark
+    return np.asarray(chosen[parts])
+
+
+def _without_rim(lit: Mask, box: Box, shape: tuple[int, ...], rim: int) -> Mask:
+    """Shrink a piece from the darkness around it, but not from the sides of the picture."""
+    if not rim:
+        return lit
+    inside = box.y > 0, box.y + box.height < shape[0], box.x > 0, box.x + box.width < shape[1]
+    top, bottom, left, right = map(int, inside)
+    padded = np.pad(lit, ((top, bottom), (left, right))).view(np.uint8)
+    shrunk = cv2.erode(padded, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * rim + 1, 2 * rim + 1)))
+    return np.asarray(shrunk[top : top + box.height, left : left + box.width] > 0)
+
+
+def _components(mask: NDArray[np.generic], least_px: float) -> list[Piece]:
+    _, numbered, measures, _ = cv2.connectedComponentsWithStats(np.asarray(mask, np.uint8), connectivity=4)
+    wide = np.flatnonzero(measures[1:, 2:4].min(axis=1) >= least_px) + 1
+    pieces = {number: Piece(Box(*measures[number, :4].tolist())) for number in wide}
+    return [Piece(piece.box, numbered[piece.slices] == number) for number, piece in pieces.items()]
+
+
+def _is_stained(pixels: RgbArray, lit: Mask | None) -> bool:
+    spread = [
+        cv2.meanStdDev(cv2.subtract(pixels[..., channel], pixels[..., 1], dtype=cv2.CV_16S), mask=mask)[1][0, 0]
+        for channel in (0, 2)
+        for mask in [None if lit is None else lit.view(np.uint8)]
+    ]
+    return bool(max(spread) > FAINTEST_STAIN)
+
+
+def _holds(outer: Box, inner: Box) -> bool:
+    x, y = inner.centre
+    return outer.x <= x < outer.x + outer.width and outer.y <= y < outer.y + outer.height
