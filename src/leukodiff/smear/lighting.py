@@ -24,7 +24,6 @@ MOST_BLOCKS = 16  # along the longer side
 BRIGHT_PERCENTILE = 97  # not 100, so that a white pointer or scale bar is not taken for glass
 DARKEST_GLASS = 16.0  # bounds the gain on a black picture
 PIECES_MPP, PIECES_PX = 0.4, 1536  # at which lit pieces and lines are sought, and the most along the longer side
-NOMINAL_FIELD_UM = 300.0  # the width taken for a picture whose scale is not yet known
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +111,7 @@ def estimate_lighting(pixels: RgbArray, mpp: float, size: tuple[int, int] | None
         return Lighting(width, height, _glass_map(view, mpp, None), None, reticle)
     maps = [_glass_map(view[piece.slices], mpp, piece.lit) for piece in pieces]
     glass, surround = np.full(view.shape, maps[0].mean(axis=(0, 1))), np.ones(view.shape[:2], bool)
-    for piece, own in reversed(list(zip(pieces, maps, strict=True))):
+    for piece, own in zip(pieces, maps, strict=True):
         lit = True if piece.lit is None else piece.lit
         surround[piece.slices] &= np.logical_not(lit)
         if piece is pieces[0] or min(piece.box[2:]) * mpp > 2 * BLOCK_UM:  # a sliver may show no glass
@@ -125,11 +124,16 @@ def film_box(pixels: RgbArray) -> Box:
 
     It needs no scale, so that the scale can be measured inside it.
     """
-    view, zoom = _reduced(pixels, WORKING_PX / max(pixels.shape[:2]))
-    pieces = lit_pieces(view, NOMINAL_FIELD_UM / max(view.shape[:2]))
-    boxes = np.array([piece.box for piece in pieces if piece.area > pieces[0].area / 2])
+    view, _ = _reduced(pixels, WORKING_PX / max(pixels.shape[:2]))
+    pieces = lit_pieces(view, WORKING_MPP)  # a guess, which only sets how long a border must be
+    # Stain changes hue from place to place. Glass and a program's panels, however large, hardly do.
+    hue = cv2.subtract(view[..., 0], view[..., 1], dtype=cv2.CV_16S)
+    stained = cv2.morphologyEx(hue, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 4
+    amounts = [np.count_nonzero(stained[piece.slices] & (piece.lit is None or piece.lit)) for piece in pieces]
+    order = sorted(range(len(pieces)), key=lambda index: -amounts[index])
+    boxes = np.array([pieces[index].box for index in order if amounts[index] >= max(amounts) / 2])
     start, end = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-    if np.prod(end - start) > 1.5 * sum(boxes[:, 2] * boxes[:, 3]):  # far apart, so take the largest alone
+    if np.prod(end - start) > 1.5 * sum(boxes[:, 2] * boxes[:, 3]):  # far apart, so take the first alone
         start, end = boxes[0, :2], boxes[0, :2] + boxes[0, 2:]
     left, top, right, bottom = np.round(np.array([start, end]) / view.shape[1::-1] * pixels.shape[1::-1]).ravel()
     return Box(int(left), int(top), int(right - left), int(bottom - top))

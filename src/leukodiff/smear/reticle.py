@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from leukodiff.cells import Mask, RgbArray
+from leukodiff.cells import Floats, Mask, RgbArray
 
 WIDEST_UM = 4.0
 SHORTEST_UM = 40.0  # no chain of nuclei is so long and straight
 CONTRAST = 0.3  # the least share of the light that a line takes, in the channel where it takes least
-CONTINUITY = 0.5  # how alike its two sides must be, against two places as far apart elsewhere, to be one field
+CONTINUITY = 0.4  # how alike its two sides must be, against two places as far apart elsewhere, to be one field
+FAINTEST_LIKENESS = 0.25  # a correlation below this tells nothing, so a wide line is taken for a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +40,20 @@ def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
     if found is None or not len(found):
         return None
     segments = np.asarray(found, np.int32).reshape(-1, 2, 2)
+    sections = [_section(np.asarray(green), segment, math.ceil(WIDEST_UM / mpp)) for segment in segments]
+    width = float(np.percentile([width for width, _ in sections], 90))
     along, near = (np.zeros(thin.shape, np.uint8) for _ in range(2))
     cv2.polylines(along, list(segments), False, (1,))
-    width = 2 * float(np.median(cv2.distanceTransform(thin.view(np.uint8), cv2.DIST_L2, 3)[along > 0]))
     # Each segment is drawn on to the picture's sides, since a dark cell or the surround may interrupt a line.
     for start, end in segments:
         reach = (end - start) * (sum(thin.shape) / math.dist(start, end))
         cv2.line(near, np.round(start - reach).astype(int), np.round(end + reach).astype(int), (1,), round(width) + 2)
-    mask = cv2.dilate(cv2.dilate(along, np.ones((3, 3))) | (near & thin), np.ones((3, 3))) > 0
-    return Lines(mask, width + 1, _continuity(np.asarray(green), segments, width / 2 + 1.5) > CONTINUITY)
+    mask = cv2.dilate(along | (near & thin), np.ones((3, 3))) > 0
+    outer, before, after, beyond = np.concatenate([rows for _, rows in sections], axis=1)
+    beside = max(FAINTEST_LIKENESS * len(before), (outer @ before + after @ beyond) / 2)
+    rows, columns = (np.array([[0.04, 0.04, 0.96, 0.96], [0.04, 0.96, 0.04, 0.96]]).T * thin.shape).astype(int).T
+    in_eyepiece = (around[rows, columns] < value.max() // 3).all()
+    return Lines(mask, width + 1, bool(in_eyepiece or before @ after > CONTINUITY * beside))
 
 
 def without_thin_lines(pixels: NDArray[np.generic], width_px: float) -> NDArray[np.uint8]:
@@ -56,16 +62,22 @@ def without_thin_lines(pixels: NDArray[np.generic], width_px: float) -> NDArray[
     return np.asarray(cv2.morphologyEx(np.asarray(pixels, np.uint8), cv2.MORPH_CLOSE, square), np.uint8)
 
 
-def _continuity(green: NDArray[np.uint8], segments: NDArray[np.int32], reach: float) -> float:
-    """Return the correlation across the lines, as a share of that across as much film beside them."""
-    profiles = []
-    for start, end in segments.astype(float):
-        length = math.dist(start, end)
-        normal = (end - start)[::-1] * (1, -1) / length
-        places = np.linspace(start, end, round(length)) + np.reshape([-3, -1, 1, 3], (4, 1, 1)) * reach * normal
-        x, y = np.moveaxis(np.clip(places.round(), 0, np.array(green.shape[::-1]) - 1).astype(int), 2, 0)
-        values = green[y, x].astype(np.float32)
-        # Only the red cells tell: fields of one microscope are all lit alike.
-        profiles.append(values - cv2.blur(values, (round(12 * reach) | 1, 1)))
-    outer, before, after, beyond = np.concatenate(profiles, axis=1)
-    return float(2 * before @ after / max(1.0, outer @ before + after @ beyond))
+def _section(green: NDArray[np.uint8], segment: NDArray[np.int32], widest: int) -> tuple[int, Floats]:
+    """Return a line's width, and the film along four evenly spaced lines, of which the middle two flank it."""
+    start, end = segment.astype(float)
+    length, reach = math.dist(start, end), 2 * widest + 10
+    normal = (end - start)[::-1] * (1, -1) / length
+    places = np.linspace(start, end, round(length)) + np.arange(-reach, reach + 1).reshape(-1, 1, 1) * normal
+    x, y = np.moveaxis(np.clip(places.round(), 0, np.array(green.shape[::-1]) - 1).astype(int), 2, 0)
+    values = green[y, x].astype(np.float32)
+    lit = values > (np.median(values) + np.median(values[reach])) / 2
+    # One pixel further out, because the first that is lit is blended with the line.
+    before, after = (lit[reach::step].argmax(axis=0) + 1 for step in (-1, 1))
+    apart = before + after
+    columns = np.flatnonzero(~lit[reach] & (apart <= widest + 5) & lit[0] & lit[-1])  # not where lines cross or end
+    if len(columns) < 2:
+        return widest, np.zeros((4, 1), np.float32)
+    offsets = np.array([-before - apart, -before, after, after + apart])[:, columns]
+    rows = values[reach + offsets, columns]
+    # Only the pattern of cells and glass tells: all fields are lit alike, and one nucleus must not outweigh it.
+    return int(np.median(apart[columns])) - 2, np.sign(rows - cv2.blur(rows, (8 * widest + 1, 1)), dtype=np.float32)

@@ -12,9 +12,8 @@ DARK_SHARE = 0.34  # of the brightness of glass; stray light turns the black of 
 NEUTRAL_SHARE = 0.06  # by which the channels of a black may differ; those of the darkest nucleus differ more
 SURROUND_UM = 25.0  # a surround is longer than any nucleus
 SMALLEST_UM = 8.0  # a narrower piece cannot show a cell
-FLAT_RUN = 0.08  # of the longer side: so long a run of one colour was drawn by a program, or is bare glass
-FLAT_LEVELS = 2  # by which such a run may vary, as JPEG leaves it
-STEP_LEVELS = 8
+FLAT_LEVELS = 2  # by which a border's one colour may vary, as JPEG leaves it
+STEP_LEVELS = 6  # by which the picture beside it differs
 FAINTEST_STAIN = 2.0  # the standard deviation of a piece's hue, in grey levels, below which it is grey
 
 
@@ -37,6 +36,9 @@ def lit_pieces(pixels: RgbArray, mpp: float, gaps: Mask | None = None) -> list[P
     whole = Piece(Box(0, 0, pixels.shape[1], len(pixels)))
     pieces = []
     for frame in _frames(pixels, mpp) or [whole]:
+        if frame.lit is not None:
+            pieces.append(frame)
+            continue
         x, y = frame.box[:2]
         inner = _parted_by_darkness(pixels[frame.slices], mpp, None if gaps is None else gaps[frame.slices])
         pieces += [Piece(piece.box._replace(x=piece.box.x + x, y=piece.box.y + y), piece.lit) for piece in inner]
@@ -46,60 +48,40 @@ def lit_pieces(pixels: RgbArray, mpp: float, gaps: Mask | None = None) -> list[P
 
 
 def _frames(pixels: RgbArray, mpp: float) -> list[Piece]:
-    """Return the rectangles that are set on a flat background of any colour; nothing if the picture is not like that.
+    """Return the stained parts between straight borders of any one colour; nothing if there is no such border.
 
-    Bare glass can be as flat, but the cells on it do not end in straight lines.
+    Bare glass can be as flat as a border, but the cells on it do not end in a straight line.
     """
-    run = max(16, round(FLAT_RUN * max(pixels.shape[:2])))
-    green = np.ascontiguousarray(pixels[..., 1])
-    flat = np.zeros(green.shape, np.uint8)
-    for line in (np.ones((1, run | 1), np.uint8), np.ones((run | 1, 1), np.uint8)):
-        level = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, line) <= FLAT_LEVELS
-        flat |= cv2.dilate(level.view(np.uint8), line)
-    if not flat.any():
+    run = round(SURROUND_UM / mpp) | 1
+    if run < 9 or min(pixels.shape[:2]) < 9:
         return []
-    # Opening removes the lines, the text and JPEG's ringing that would join a picture to its neighbours.
-    solid = cv2.morphologyEx(1 - flat, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    framed, loose = [], []
-    for piece in _components(solid, SMALLEST_UM / mpp):
-        assert piece.lit is not None
-        if not _is_stained(pixels[piece.slices], piece.lit):
-            continue
-        box = _squared(piece, SURROUND_UM / mpp)
-        box = box and _cut_out(box, green)
-        framed += [Piece(box)] if box else []
-        loose += [] if box else [Piece(piece.box)]
-    loose = [piece for piece in loose if not any(_holds(frame.box, piece.box) for frame in framed)]
-    # If much that is stained lies outside the frames, they are not what divides this picture.
-    return framed + loose if sum(piece.area for piece in framed) > sum(piece.area for piece in loose) else []
+    borders = _level_borders(pixels, run) | _level_borders(np.asarray(cv2.transpose(pixels), np.uint8), run).T
+    if not borders.any():
+        return []
+    # The pixels next to a border are blended with it.
+    parts = _components(cv2.dilate(borders.view(np.uint8), np.ones((3, 3))) == 0, SMALLEST_UM / mpp)
+    frames = []
+    for part in (part for part in parts if _is_stained(pixels[part.slices], part.lit)):
+        box = _squared(part, SURROUND_UM / mpp) if part.area > 0.9 * part.box.width * part.box.height else None
+        frames.append(Piece(box) if box else part)
+    return frames if any(frame.lit is None for frame in frames) else []
 
 
-def _cut_out(box: Box, green: NDArray[np.uint8]) -> Box | None:
-    """Return the frame if each side is the picture's own, or a step to a line of one colour."""
-    spans = []
-    for lines, (start, length) in (
-        (green[box.y :][: box.height].T, box[::2]),
-        (green[:, box.x :][:, : box.width], box[1::2]),
-    ):
-        ends = []
-        for inside, outward, limit in ((start, -1, 0), (start + length - 1, 1, len(lines) - 1)):
-            outside = inside + 2 * outward
-            if 0 <= outside < len(lines) and _is_step(lines[inside - outward], lines[outside]):
-                ends.append(inside - outward)  # the outermost pixels are part background
-            elif abs(limit - inside) <= _ragged_px(length):
-                ends.append(limit)
-            else:
-                return None
-        spans.append((ends[0], ends[1] + 1 - ends[0]))
-    (left, width), (top, height) = spans
-    return Box(left, top, width, height)
-
-
-def _is_step(inside: NDArray[np.uint8], outside: NDArray[np.uint8]) -> bool:
-    level = np.median(outside)
-    return bool(
-        np.mean(np.abs(outside - level) <= STEP_LEVELS) > 0.95 and np.mean(np.abs(inside - level) > STEP_LEVELS) > 0.3
-    )
+def _level_borders(pixels: RgbArray, run: int) -> Mask:
+    """Return the rows of one colour, `run` pixels long or more, along which the colour steps to another."""
+    line = np.ones((1, run), np.uint8)
+    level = cv2.morphologyEx(np.ascontiguousarray(pixels[..., 1]), cv2.MORPH_GRADIENT, line) <= FLAT_LEVELS
+    if not level.any():
+        return np.asarray(level)
+    step = cv2.inRange(cv2.absdiff(pixels[2:], pixels[:-2]), np.full(3, 0), np.full(3, STEP_LEVELS)) == 0
+    along = np.pad(cv2.blur(step.view(np.uint8) * 255, (run, 1)) > 0.9 * 255, ((2, 2), (0, 0)))
+    seeds = level & (along[2:] | along[:-2])
+    if not seeds.any():
+        return np.asarray(seeds)
+    # A border goes on as far as its colour does, though the film beside it may have that colour too.
+    flat = np.pad(cv2.dilate(level.view(np.uint8), line) > 0, ((0, 0), (0, 1)))
+    runs = np.cumsum(~flat).reshape(flat.shape)[:, :-1]
+    return np.asarray(flat[:, :-1] & (np.bincount(runs[seeds], minlength=runs.max() + 1) > run // 2)[runs])
 
 
 def _ragged_px(length: int) -> int:
