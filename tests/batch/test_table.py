@@ -40,7 +40,7 @@ def table_of(tmp_path):
         "ID;MRN;Surname;Forename;D.O.B.;Gender;Collection date;Collection time;WCC;HGB (g/dL);PLT (10^9/L);Clinical\n"
         'A.SVS;007;Müller;Na;25/12/1961;F;14.03.2026;2:05 PM;7,5;13,2;250;"Fever,\n?malaria"\n',
         "Slide,PID,Patient name,DOB,Sex,Collection time,WBC,Haemoglobin g/L,Platelet count,Clinical notes\n"
-        'a,007,Na Müller,25 Dec 1961,f,14/03/2026 14:05,7.5,132,250,"Fever, ?malaria"\n',
+        'a,007\x00,Na Müller,25 Dec 1961,f,14/03/2026 14:05,7.5,132,250,"Fever, ?malaria"\n',
     ],
 )
 def test_every_detail_is_read_as_laboratories_type_it(table_of, text):

@@ -33,6 +33,7 @@ HEADINGS = {
     "platelets": r"(plts?|platelets?|thrombocytes)" + PER_LITRE,
     "clinical": r"clinical( details| notes| information| info| history)?",
 }
+CONTROL_CODES = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f]")  # as exports from old systems leave them
 CLOCKS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
 
 
@@ -93,7 +94,7 @@ def _stated(row: Row, wbc_uncorrected: bool) -> Stated:
 
 def _text(row: Row, column: str) -> str:
     """Only a dash means none: "Na" and "Null" are people's names."""
-    text = printable(" ".join(row.text(column).split()))
+    text = printable(" ".join(CONTROL_CODES.sub(" ", row.text(column)).split()))
     return text if text.strip("-–—") and text.casefold() != "n/a" else ""
 
 
