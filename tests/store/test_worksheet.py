@@ -107,7 +107,8 @@ def test_an_amendment_says_what_changed(editor):
     editor.sign(A)
     assert "unsigned_amendment" not in [flag.code for flag in editor.result().flags]
     assert changes_since_signed(result_of(editor, 1)) == []
-    assert unsigned == changes_since_signed(result_of(editor, 2))
+    editor.set_problems([Problem(OTHER_PATIENT.flag)])
+    assert unsigned == changes_since_signed(editor.result())
     assert unsigned == [
         "Patient id: was “P1”, now “P2”.",
         "Monocytes: was 0 (0.0%), now 1 (1.0%).",

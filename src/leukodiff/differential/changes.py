@@ -29,7 +29,9 @@ def changes_since_signed(result: Result) -> list[str]:
         *((part.display_name, earlier.morphology.text(part), specimen.morphology.text(part)) for part in Lineage),
     ]
     changes = [f"{title}: was {old}, now {new}." for title, old, new in pairs if old != new]
-    for lead, having, lacking in (("No longer urgent", before, result), ("Newly urgent", result, before)):
+    signed = specimen.signed_version
+    after = signed_figures(signed) if signed else result  # without the problems that came to light since
+    for lead, having, lacking in (("No longer urgent", before, after), ("Newly urgent", after, before)):
         known = {flag.code for flag in lacking.flags if flag.severity is Severity.URGENT}
         urgent = [flag for flag in having.flags if flag.severity is Severity.URGENT and flag.code not in known]
         changes += [f"{lead}: {flag.message}" for flag in urgent]

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from leukodiff.cells import LOUD_REFERRALS, Referral
 from leukodiff.classes import BLAST_EQUIVALENTS, REVIEWER_ONLY, CellClass, Label, Subtype
 from leukodiff.differential.alarms import film_alarms
 from leukodiff.differential.details import wbc_problem
@@ -14,7 +13,6 @@ from leukodiff.differential.tally import Tally
 from leukodiff.morphology import FEATURES
 from leukodiff.specimen import Flag, Severity, Specimen, Status
 
-EMERGENCIES: dict[CellClass, Referral] = dict(zip((Label.BLAST, Subtype.PROMYELOCYTE), LOUD_REFERRALS, strict=True))
 LEADING = ("no_result", "too_few_cells")  # these come before everything, because they qualify everything
 AGES_DIFFER_BY = 1  # years: people round an age down
 HIGH_WBC = 200  # in 10^9/L this is rare; as a count per microlitre it is an everyday neutropenia

@@ -118,10 +118,6 @@ class Settings:
     review_limits: AgeGroups  # serve where `ranges` has none for a class
     ranges: AgeGroups
 
-    @property
-    def smudge(self) -> SmudgeRule:
-        return self.smudge_cells
-
     def ranges_at(self, age_years: float) -> AgeRanges | None:
         return _group_at(self.ranges, age_years)
 
