@@ -58,7 +58,8 @@ def not_counted(out: Path) -> list[Outcome]:
 
 def present_result(folder: Path) -> dict[str, Any]:
     """Return the specimen as it stands, in the form of result.json."""
-    if not is_stale(folder) and (result := read_json(folder / RESULT)):
+    result = {} if is_stale(folder) else read_json(folder / RESULT)
+    if "standing" in result:  # the first release's file lacks it
         return result
     return as_dict(summarise(read_specimen(folder, pictures=False)))
 
@@ -99,7 +100,7 @@ def _figures(folder: Path, changed_at: int) -> list[object]:
     shares = [result["differential"].get(label, {}).get("percent") for label in LEUKOCYTES]
     shares += [result["per_100_leukocytes"].get(label, {}).get("per_100") for label in PER_HUNDRED]
     return [
-        *(result["status"], as_text(details["patient_id"] or ""), details["age_years"], result["wbc"]),
+        *(result["standing"], as_text(details["patient_id"] or ""), details["age_years"], result["wbc"]),
         *(result["leukocytes"], result["awaiting_review"]),
         *(None if share is None else round(share, 2) for share in shares),
         " ".join(flag["code"] for flag in result["flags"]),

@@ -79,10 +79,10 @@ def showing_progress() -> Iterator["Progress"]:
 
 def show_result(result: "Result", folder: Path) -> None:
     """Print the table, the flags, and what to do next."""
-    from leukodiff.cells import Subtype
     from leukodiff.differential.lines import some
     from leukodiff.differential.result import DISCLAIMER
     from leukodiff.reports.facts import scale_text
+    from leukodiff.reports.table import lay_out
 
     specimen = result.specimen
     for skipped in specimen.skipped:
@@ -93,18 +93,7 @@ def show_result(result: "Result", folder: Path) -> None:
     if result.settings.name:
         say(f"Settings: {result.settings.name}")
     say()
-    named = [("  " * isinstance(line.label, Subtype) + line.name, line) for line in result.lines]
-    named += [(f"{line.name} per 100", line) for line in result.per_hundred.values() if line.count]
-    show_table(
-        ("Class", "Cells", "%", "95% interval", "10^9/L", "", "To review"),
-        [
-            (
-                *(name, f"{line.count:,}" if line.assessed else "", line.shown, line.shown_interval),
-                *(line.shown_absolute, line.mark or "", f"{line.awaiting_review:,}" if line.awaiting_review else ""),
-            )
-            for name, line in named
-        ],
-    )
+    show_table(*lay_out(result, ("count", "percent", "interval", "after_review", "absolute")).as_text())
     say()
     for flag in result.flags:
         say(f"{flag.severity.capitalize()}: {flag.message}", colour=COLOURS.get(flag.severity))
