@@ -23,6 +23,7 @@ from leukodiff.cli import build_app
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+INSTALLS = re.compile(r"uvx? |.*pip install")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -55,7 +56,7 @@ def test_the_examples_run(page, demo, tmp_path, monkeypatch):
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
         else:
-            run_shell("\n".join(line for line in code.splitlines() if "pip install" not in line), tmp_path)
+            run_shell("\n".join(line for line in code.splitlines() if not INSTALLS.match(line)), tmp_path)
 
 
 @each_page
