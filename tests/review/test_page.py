@@ -1,4 +1,4 @@
-"""The page in a real browser, on made-up counts."""
+"""The page in Chromium, on made-up counts: what needs a real drag, a held key or a tablet."""
 
 from collections import Counter
 
@@ -11,10 +11,6 @@ from leukodiff.cells import Label, Referral
 from leukodiff.store import read_log, read_specimen, write_specimen
 
 MARKUP = '<img src=x onerror="throw 1">'
-WHOLLY_SHOWN = """[...document.querySelectorAll(".tile .picture")].filter((picture) => {
-  const [box, screen] = [picture, gallery].map((node) => node.getBoundingClientRect());
-  return box.top >= screen.top && box.bottom <= screen.bottom;
-}).map((picture) => Number(picture.parentNode.id.replace("cell-", "")))"""
 
 
 @pytest.fixture
@@ -30,17 +26,6 @@ def selected(page):
     return page.locator(".tile[aria-selected=true]")
 
 
-def test_thirty_doubtful_cells_take_thirty_keystrokes(open_page, link, tmp_path):
-    page = open_page(link, "A")
-    expect(page.locator("#cell-301")).to_contain_text("Basophil60%or monocyteDoubtful class")
-    page.keyboard.type("lme" * 9 + "x\nd" + "f")  # the last is one too many, and must change nothing
-    expect(page.locator(".all-done")).to_be_visible()
-    expect(page.locator("#saved")).to_have_text("✓ Saved")
-    kinds = [cell.subtype or cell.label for cell in read_specimen(tmp_path).cells]
-    assert kinds == ["neutrophil"] * 300 + ["lymphocyte", "monocyte", "eosinophil"] * 9 + ["blast", "basophil", "band"]
-    expect(page.locator("#leading-flags")).to_contain_text("1 blast among 330")
-
-
 def test_the_likeliest_blasts_lead_the_queue(open_page, tmp_path):
     suggestions = ("artefact", "lymphocyte", "blast")
     waiting = [cell for kind in suggestions for cell in made_specimens.cells(kind, 1, referral=Referral.POSSIBLE_BLAST)]
@@ -49,22 +34,7 @@ def test_the_likeliest_blasts_lead_the_queue(open_page, tmp_path):
         expect(open_page(link).locator(".tile .name")).to_have_text(["Blast", "Lymphocyte", "Artefact"])
 
 
-def test_signing_saves_what_is_being_typed_and_stops_at_what_is_refused(open_page, tmp_path):
-    write_specimen(tmp_path, made_specimens.specimen())
-    with serving(tmp_path) as link:
-        page = open_page(link, "A")
-        page.get_by_label("WBC, 10⁹/L").fill("7500")
-        expect(page.locator("#saved")).to_have_text("Not saved yet")
-        page.locator("#open-signing").click()
-        expect(page.get_by_text("Correct it before you sign")).to_be_visible()
-        expect(page.get_by_role("dialog")).to_have_count(0)
-        page.get_by_label("WBC, 10⁹/L").fill("7.5")
-        page.keyboard.press("Control+Enter")
-        expect(page.get_by_role("dialog")).to_contain_text("WBC 7.5")
-        expect(page.locator("#saved")).to_have_text("✓ Saved")
-
-
-def test_selecting_dragging_and_accepting(open_page, link, tmp_path):
+def test_selecting_dragging_and_undoing(open_page, link):
     page = open_page(link, "A")
     page.keyboard.press("Shift+ArrowRight")
     page.locator("#cell-305").click(modifiers=["Control"])
@@ -74,21 +44,6 @@ def test_selecting_dragging_and_accepting(open_page, link, tmp_path):
     page.keyboard.press("z")
     expect(shown_count(page, "monocyte")).to_have_text("0")
     expect(selected(page)).to_have_count(3)
-
-    page.keyboard.press("]")
-    expect(selected(page)).to_have_id("cell-1")
-    shown = page.evaluate(WHOLLY_SHOWN)
-    page.keyboard.press("Shift+Enter")
-    expect(page.locator("#cell-1")).not_to_be_in_viewport()
-    expect(page.locator("#saved")).to_have_text("✓ Saved")
-    assert [change.cell for change in read_log(tmp_path)[-1].changes] == sorted(shown)
-
-    page.keyboard.press("End")
-    expect(selected(page)).to_be_in_viewport()
-    assert page.locator(".tile").count() < 100
-    page.keyboard.press("Control+a")
-    page.keyboard.press("Delete")
-    expect(shown_count(page, "neutrophil")).to_have_text("0")
 
     page.keyboard.press("?")
     expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Nucleated red cell")
@@ -102,32 +57,6 @@ def test_a_held_key_decides_one_cell(open_page, link, tmp_path):
     page.keyboard.press("l")
     expect(shown_count(page, "lymphocyte")).to_have_text("1")
     assert len(read_log(tmp_path)) == 2
-
-
-def test_two_reviewers_do_not_overwrite_each_other(open_page, link, tmp_path):
-    first, second = open_page(link, "A"), open_page(link, "B")
-    held = []
-    second.route("**/actions", lambda route: held.append(route), times=1)
-    with second.expect_request("**/actions"):
-        second.keyboard.press("m")
-    expect(second.locator("#cell-301")).to_contain_class("saving")
-    expect(shown_count(second, "monocyte")).to_have_text("0")
-    first.keyboard.press("l")
-    expect(shown_count(first, "lymphocyte")).to_have_text("1")
-    held[0].continue_()
-    expect(second.locator(".banner")).to_contain_text("Not saved. A changed cell 301")
-    expect(shown_count(second, "lymphocyte")).to_have_text("1")
-    assert read_specimen(tmp_path).cells[300].label is Label.LYMPHOCYTE
-
-    second.get_by_label("Comment").fill("mine")
-    first.get_by_label("Comment").fill("theirs")
-    first.keyboard.press("Escape")
-    expect(second.locator("#toast")).to_contain_text("Changed elsewhere: A. Comment")
-    second.keyboard.press("Escape")
-    expect(second.locator("#banners")).to_contain_text("someone else changed this to: theirs")
-    assert read_specimen(tmp_path).details.comment == "theirs"
-    second.get_by_role("button", name="Save mine").click()
-    expect(first.get_by_label("Comment")).to_have_value("mine")
 
 
 def test_a_failed_save_is_shown_and_can_be_tried_again(open_page, link, tmp_path):
@@ -145,16 +74,16 @@ def test_a_failed_save_is_shown_and_can_be_tried_again(open_page, link, tmp_path
 
 def test_details_change_the_result_and_text_stays_text(open_page, link):
     page = open_page(link, MARKUP)
-    for label, text in {"WBC, 10⁹/L": "11,0", "Age": "40", "Patient id": MARKUP, "Comment": MARKUP}.items():
-        page.get_by_label(label).fill(text)
+    for label, text in {"WBC, 10⁹/L": "11,0", "Age, years": "40", "Patient id": MARKUP, "Comment": MARKUP}.items():
+        page.get_by_label(label, exact=True).fill(text)
     page.keyboard.press("Escape")
-    expect(page.locator("#differential [data-kind=neutrophil]")).to_contain_text("H10.00")
+    expect(page.locator("#differential [data-class=neutrophil]")).to_contain_text("H10.00")
     expect(page.locator("#flags")).to_contain_text("Basophils high")
-    expect(page.locator("#specimen-id")).to_have_text(f"{MARKUP}Patient {MARKUP}")
+    expect(page.locator("#specimen-id")).to_have_text(MARKUP * 2)
     expect(page.locator("#saved")).to_have_text("✓ Saved")
     page.get_by_label("WBC, 10⁹/L").fill("7500")
     page.keyboard.press("Enter")
-    expect(page.locator(".banner")).to_contain_text("another unit")
+    expect(page.locator("#unsaved")).to_contain_text("another unit")
     page.get_by_role("button", name="History").click()
     expect(page.get_by_role("dialog")).to_contain_text(f"{MARKUP}Comment: none → “{MARKUP}”")
     expect(page.locator("img[src=x]")).to_have_count(0)
@@ -163,6 +92,9 @@ def test_details_change_the_result_and_text_stays_text(open_page, link):
 @pytest.mark.parametrize("size", [(768, 1024), (1024, 768)])
 def test_a_tablet_needs_only_taps(open_page, link, tmp_path, size):
     page = open_page(link, "A", has_touch=True, viewport={"width": size[0], "height": size[1]})
+    expect(page.locator(".heading").first).to_contain_text("Tap a class", use_inner_text=True)
+    expect(page.locator("#stage")).not_to_contain_text("key", use_inner_text=True)
+    page.locator("#cell-301 .tick").tap()
     page.locator("#cell-302 .tick").tap()
     page.get_by_role("button", name="Eosinophil", exact=True).tap()
     expect(shown_count(page, "eosinophil")).to_have_text("2")

@@ -2,26 +2,35 @@
 
 import io
 import json
+import mimetypes
+import os
 import re
 import shutil
 import signal
 import sqlite3
 import zipfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 import made_specimens
 import pytest
-from review_servers import Tab, review_command, serving
+from PIL import Image, ImageFilter
+from review_servers import Tab, review_command, running, serving, write_film
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 
-from leukodiff.cells import Label, Point, Referral, Subtype
+from leukodiff.cells import Label, Point, Referral
+from leukodiff.classes import CLASSES
 from leukodiff.errors import InputError
-from leukodiff.review import derived
-from leukodiff.review.originals import in_counting_area
-from leukodiff.review.server import LARGEST_REQUEST_BYTES, PAGE, ReviewServer
-from leukodiff.review.vocabulary import KEYS
+from leukodiff.images.inputs import checksum_of, open_image
+from leukodiff.reports import folder as reports_folder
+from leukodiff.reports.folder import is_stale, update_folder
+from leukodiff.review.adding import in_counting_area
+from leukodiff.review.desk import Desk
+from leukodiff.review.server import LARGEST_REQUEST_BYTES, PAGE, Server, build_app, review_app
 from leukodiff.specimen import Zone
 from leukodiff.store import FILE_NAME, Author, Editor, append_decisions, read_log, read_specimen, write_specimen
 
@@ -53,10 +62,9 @@ def untouched(tmp_path_factory):
 
 
 def test_every_class_has_a_key_of_its_own():
-    assert set(KEYS) == {*Label, *Subtype}
-    commands = re.findall(r'\[\["([a-z])"', (PAGE / "js/keys.js").read_text(encoding="utf-8"))
+    commands = re.findall(r'\[\s*\["([a-z])"', (PAGE / "js/keys.js").read_text(encoding="utf-8"))
     assert commands
-    assert len({*KEYS.values(), *commands}) == len(KEYS) + len(commands)
+    assert len({*(cell_class.key for cell_class in CLASSES.values()), *commands}) == len(CLASSES) + len(commands)
 
 
 def test_the_page_names_no_other_site_and_writes_no_markup():
@@ -113,16 +121,16 @@ def test_what_a_specimen_lacks_is_not_found(untouched, path):
 @pytest.mark.parametrize(
     ("do", "fields", "words"),
     [
-        ("classify", {"cells": [1], "kinds": ["unicorn"]}, "kinds"),
-        ("classify", {"cells": [1, 2], "kinds": ["blast"]}, "kinds"),
-        ("classify", {"cells": [True], "kinds": ["blast"]}, "cells"),
-        ("classify", {"cells": [999], "kinds": ["blast"]}, "no cell 999"),
+        ("classify", {"cells": [1], "classes": ["unicorn"]}, "classes"),
+        ("classify", {"cells": [1, 2], "classes": ["blast"]}, "classes"),
+        ("classify", {"cells": [True], "classes": ["blast"]}, "cells"),
+        ("classify", {"cells": [999], "classes": ["blast"]}, "no cell 999"),
         ("take_out", {"cells": [1], "reviewer": ""}, "name"),
         ("take_out", {"cells": [1], "seen": -1}, "seen"),
-        ("add", {"kind": "blast", "source": 0, "x": -5, "y": 5}, "outside field.png"),
+        ("add", {"class": "blast", "source": 0, "x": -5, "y": 5}, "outside field.png"),
         ("details", {"name": "wbc", "value": "7500"}, "another unit"),
-        ("details", {"name": "wbc", "value": "nan"}, "not possible"),
-        ("details", {"name": "age_years", "value": "40 years"}, "must be a number"),
+        ("details", {"name": "wbc", "value": "-1"}, "not possible"),
+        ("details", {"name": "age_years", "value": "40 years"}, "not a plain number"),
         ("details", {"name": "comment", "value": "x" * 10_001}, "too long"),
         ("details", {"name": "specimen_id", "value": "another"}, "name"),
         ("sign", {}, "await review"),
@@ -153,16 +161,16 @@ def test_a_bad_request_is_refused(untouched, content, media_type, status):
 
 def test_an_answer_brings_the_new_differential(tab, folder):
     tab.act("details", name="wbc", value="8,0")
-    news = tab.act("classify", cells=[99, 100], kinds=["blast", "band"]).json()
-    lines = {line["kind"]: line for line in news["summary"]["lines"]}
-    assert (lines["neutrophil"]["percent"], lines["neutrophil"]["absolute"]) == ("99.0", "7.92")
-    assert (lines["band"]["count"], news["summary"]["awaiting_review"]) == (1, 0)
+    news = tab.act("classify", cells=[99, 100], classes=["blast", "band"]).json()
+    rows = {row["class"]: row["texts"] for row in news["summary"]["table"]["rows"]}
+    assert (rows["neutrophil"]["percent"], rows["neutrophil"]["absolute"]) == ("99.0", "7.92")
+    assert (rows["band"]["count"], news["summary"]["awaiting_review"]) == ("1", 0)
     assert news["summary"]["flags"][0]["severity"] == "urgent"
     assert read_specimen(folder).cells[98].label is Label.BLAST
 
 
 def test_the_history_says_who_changed_what(tab):
-    tab.act("classify", cells=[99, 100], kinds=["blast", "monocyte"])
+    tab.act("classify", cells=[99, 100], classes=["blast", "monocyte"])
     tab.act("take_out", cells=[1], reviewer="B")
     tab.act("undo", reviewer="B")
     tab.act("details", name="age_years", value="0.5")
@@ -178,7 +186,7 @@ def test_the_history_says_who_changed_what(tab):
 
 
 def test_every_export_is_offered_for_every_version(tab):
-    tab.act("classify", cells=[99, 100], kinds=["blast", "band"])
+    tab.act("classify", cells=[99, 100], classes=["blast", "band"])
     tab.act("sign")
     tab.act("take_out", cells=[1])
     files = {}
@@ -196,7 +204,7 @@ def test_the_worklist_puts_the_flagged_and_unfinished_first(tmp_path):
     for name, extra in {"a signed": (), "b clear": (), "c doubtful": DOUBTFUL, "d newer": (), "e blast": blast}.items():
         write_specimen(tmp_path / name, made_specimens.specimen(extra=extra, specimen_id=name))
     Editor(tmp_path / "a signed").sign(Author("A"))
-    derived.rewrite(tmp_path / "a signed")
+    update_folder(tmp_path / "a signed")
     with closing(sqlite3.connect(tmp_path / "d newer" / FILE_NAME)) as database:
         database.execute("PRAGMA user_version = 99")
     with serving(tmp_path) as link, Tab(link) as tab:
@@ -224,19 +232,20 @@ def test_a_recount_is_noticed(tab, folder):
 
 def test_a_folder_without_specimens_or_a_taken_port_gets_one_line(tmp_path, untouched, folder):
     with pytest.raises(InputError, match="holds no specimen"):
-        ReviewServer(tmp_path / "missing")
+        review_app(tmp_path / "missing")
     with pytest.raises(InputError, match="Try another --port"):
-        ReviewServer(folder, port=untouched.base_url.port)
+        Server(review_app(folder), port=untouched.base_url.port)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="it sends Ctrl-C as a POSIX signal")
 def test_decisions_survive_a_kill_and_the_files_catch_up(folder):
-    derived.rewrite(folder)
+    update_folder(folder)
     with review_command(folder) as (process, link), Tab(link) as tab:
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[\w-]{32}", link)
-        tab.act("classify", cells=[99], kinds=["blast"]).raise_for_status()
+        tab.act("classify", cells=[99], classes=["blast"]).raise_for_status()
         process.kill()
     assert read_specimen(folder).cells[98].label is Label.BLAST
-    assert derived.is_stale(folder)
+    assert is_stale(folder)
 
     with review_command(folder, "--port", str(urlsplit(link).port)) as (process, link), Tab(link):
         process.send_signal(signal.SIGINT)
@@ -244,11 +253,11 @@ def test_decisions_survive_a_kill_and_the_files_catch_up(folder):
         assert "Traceback" not in process.stderr.read()
     assert json.loads((folder / "result.json").read_bytes())["differential"]["blast"]["count"] == 1
     assert ",blast," in (folder / "cells.csv").read_text(encoding="utf-8")
-    assert not derived.is_stale(folder)
+    assert not is_stale(folder)
 
 
 def test_the_files_catch_up_with_a_second_count_that_was_killed_before_it_moved_them(folder):
-    derived.rewrite(folder)
+    update_folder(folder)
     write_specimen(folder, made_specimens.specimen({"lymphocyte": 7}))
     with serving(folder) as link, Tab(link):
         pass
@@ -256,19 +265,69 @@ def test_the_files_catch_up_with_a_second_count_that_was_killed_before_it_moved_
 
 
 def test_a_decision_during_a_rewrite_leaves_the_files_stale(folder, monkeypatch):
-    def write_slowly(result, folder, write=derived.write_derived):
+    def write_slowly(folder, files, write=reports_folder.keep_current):
         append_decisions(folder, {1: (Label.BLAST, None)}, "A")
-        write(result, folder)
+        return write(folder, files)
 
-    monkeypatch.setattr(derived, "write_derived", write_slowly)
-    derived.rewrite(folder)
-    assert derived.is_stale(folder)
+    monkeypatch.setattr(reports_folder, "keep_current", write_slowly)
+    update_folder(folder)
+    assert is_stale(folder)
 
 
-def test_files_that_cannot_be_written_are_reported(folder):
-    (folder / "report.html").mkdir()
-    rewriter = derived.Rewriter()
-    rewriter.start()
-    rewriter.request(folder)
-    rewriter.close()
-    assert "report.html could not be written" in rewriter.problems[folder]
+def test_signing_leaves_the_pdf_though_another_file_cannot_be_written(folder):
+    append_decisions(folder, dict.fromkeys((99, 100), (Label.MONOCYTE, None)), "A")
+    blocked = folder / "cells.csv"
+    if os.name != "nt":  # only Windows refuses to replace a file that is open
+        blocked.mkdir()
+    desk = Desk(folder)
+    with blocked.open("w") if os.name == "nt" else nullcontext(), running(build_app(desk)) as link, Tab(link) as tab:
+        tab.act("sign").raise_for_status()
+    assert (folder / "report-version-1.pdf").read_bytes().startswith(b"%PDF")
+    assert json.loads((folder / "result.json").read_bytes())["status"] == "signed"
+    assert "cells.csv is out of date" in desk.rewriter.problems[desk.root]
+
+
+def test_scripts_keep_their_type_whatever_the_system_says(folder):
+    for suffix in (".js", ".css"):
+        mimetypes.add_type("text/plain", suffix)  # as some Windows registries have it
+    with serving(folder) as link, Tab(link) as tab:
+        assert tab.get("/page/js/main.js").headers["content-type"].startswith("text/javascript")
+        assert tab.get("/leaflet/leaflet.css").headers["content-type"].startswith("text/css")
+
+
+def test_added_routes_stand_behind_the_guard(folder):
+    extra = Route("/extra", lambda _: PlainTextResponse("more"))
+    with running(build_app(Desk(folder), [extra], ["/extra.js"])) as link, Tab(link) as tab:
+        assert tab.get("/extra").text == "more"
+        assert tab.get("/api/vocabulary").json()["modules"] == ["/extra.js"]
+        assert httpx.get(tab.base_url.join("/extra"), trust_env=False, verify=False).status_code == 401
+
+
+def test_a_listed_cell_is_not_added_again_from_its_rim(tmp_path):
+    write_film(tmp_path)
+    with serving(tmp_path) as link, Tab(link) as tab:
+        for x in (425, 448, 454):
+            assert "That is cell 1" in tab.act("add", **{"class": "blast"}, source=0, x=x, y=425).text
+
+
+@pytest.mark.parametrize("stored", [r"C:\Scans\MÜLLER.png", "/Volumes/Scans/Mu\u0308ller.png"])
+def test_a_path_from_another_system_is_reconnected(tmp_path, stored):
+    write_film(tmp_path / "archive")
+    (tmp_path / "archive/film.png").rename(tmp_path / "archive/Müller.png")
+    counted = read_specimen(tmp_path / "archive")
+    write_specimen(tmp_path / "run", replace(counted, sources=(replace(counted.sources[0], path=Path(stored)),)))
+    for images, is_found in (([], False), ([tmp_path / "archive"], True)):
+        with serving(tmp_path / "run", images) as link, Tab(link) as tab:
+            assert (tab.get(tab.address + "/sources/0").json()["problem"] is None) == is_found
+
+
+def test_the_sharpest_field_comes_first(tmp_path):
+    write_film(tmp_path)
+    with Image.open(tmp_path / "film.png") as film:
+        film.filter(ImageFilter.GaussianBlur(4)).save(tmp_path / "soft.png")
+    counted = read_specimen(tmp_path)
+    (sharp,), (cell,) = counted.sources, counted.cells
+    soft = replace(sharp, path=tmp_path / "soft.png", checksum=checksum_of(open_image(tmp_path / "soft.png")))
+    write_specimen(tmp_path, replace(counted, sources=(soft, sharp), cells=(cell, replace(cell, id=2, source=1))))
+    with serving(tmp_path) as link, Tab(link) as tab:
+        assert [field["source"] for field in tab.get(tab.address + "/fields").json()] == [1, 0]

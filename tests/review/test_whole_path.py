@@ -56,6 +56,7 @@ def export_json(page, version=None):
 
 def sign(page, name):
     page.keyboard.press("Control+Enter")
+    page.get_by_role("button", name="Go on without one").click()
     page.get_by_role("dialog").get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")
 
@@ -81,7 +82,7 @@ def test_count_correct_add_undo_reload_sign_amend_export(open_page, run):
 
         # Add, by keyboard alone; then once more by mouse, and undo that.
         page.keyboard.press("a")
-        expect(page.locator("#crosshair")).to_be_visible()
+        expect(page.locator(".cross")).to_be_visible()
         expect(page.locator(".leaflet-tile-loaded").first).to_be_visible()
         page.keyboard.press("w")
         expect(shown_count(page, "other_leukocyte")).to_have_text("1")
@@ -136,7 +137,7 @@ def test_the_galleries_outlive_the_film(open_page, run, moved):
         page.wait_for_function("() => [...document.querySelectorAll('.tile img')].every((img) => img.naturalWidth)")
         assert page.locator(".tile img").count() == 2 * page.locator(".tile").count() > 0
         page.keyboard.press("v")
-        expect(page.locator("#viewer-note")).to_contain_text("film.png is no longer in")
+        expect(page.locator("#viewer-note")).to_contain_text("film.png is no longer at")
         expect(page.locator("#viewer-note")).to_contain_text("--images")
         expect(page.locator(".leaflet-image-layer")).to_be_visible()
 
@@ -155,7 +156,7 @@ def test_only_the_very_same_film_is_reconnected(run, moved):
     film.rotate(180).save(run / "film.png")
     with serving(run) as link, Tab(link) as tab:
         assert tab.get(tab.address + "/sources/0/tiles/0/0/0.jpg").status_code == 404
-        assert tab.act("add", kind="blast", source=0, x=450, y=350).status_code == 404
+        assert tab.act("add", **{"class": "blast"}, source=0, x=450, y=350).status_code == 404
     with serving(run, images=[moved.parent]) as link, Tab(link) as tab:
         assert tab.get(tab.address + "/sources/0").json()["problem"] is None
         tile = Image.open(io.BytesIO(tab.get(tab.address + "/sources/0/tiles/0/1/0.jpg").content))

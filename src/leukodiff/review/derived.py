@@ -1,4 +1,4 @@
-"""Keep cells.csv, result.json and report.html in step with the specimen file.
+"""Keep cells.csv, result.json, report.html and the signed PDFs in step with the specimen file.
 
 They are written by another process, once decisions pause: in a thread, a large report would hold up the next decision.
 """
@@ -9,43 +9,34 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
-from leukodiff.differential.result import summarise
+from leukodiff.batch import update_summary
 from leukodiff.errors import LeukodiffError
-from leukodiff.reports import write_derived
-from leukodiff.reports.formats import DERIVED
-from leukodiff.store import FILE_NAME, read_specimen
+from leukodiff.reports.folder import is_stale, update_folder
 
 PAUSE_S = 1.0
 RETRY_S = 15.0
 NICENESS = 10
-LAST_WRITTEN = list(DERIVED)[-1]
-
-
-def rewrite(folder: Path) -> None:
-    changed_at = (folder / FILE_NAME).stat().st_mtime_ns
-    write_derived(summarise(read_specimen(folder)), folder)
-    # Dated as the state that they show, so that a decision made meanwhile leaves them stale, even across a crash.
-    os.utime(folder / LAST_WRITTEN, ns=(changed_at, changed_at))
 
 
 def _rewrite_apart(folder: Path) -> str | None:
     """Return why it failed, if it did."""
-    command = [sys.executable, "-P", "-m", __name__, str(folder)]
+    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(folder)]
+    # A group of its own, so that the Ctrl-C that stops the server lets this finish.
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        apart = {"creationflags": flags | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
+    else:
+        apart: dict[str, Any] = {"process_group": 0}
     try:
-        # A group of its own, so that the Ctrl-C that stops the server lets this finish.
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace", process_group=0) as process:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace", **apart) as process:
             if sys.platform != "win32":
                 os.setpriority(os.PRIO_PROCESS, process.pid, os.getpriority(os.PRIO_PROCESS, 0) + NICENESS)
             complaint = process.communicate()[1]
     except OSError as error:
         return f"{error.strerror}."
     return complaint.strip().rpartition("\n")[2] if process.returncode else None
-
-
-def is_stale(folder: Path) -> bool:
-    last = folder / LAST_WRITTEN
-    return not last.exists() or last.stat().st_mtime_ns < (folder / FILE_NAME).stat().st_mtime_ns
 
 
 class Rewriter:
@@ -83,7 +74,7 @@ class Rewriter:
             with self._changed:
                 self.problems.pop(folder, None)
                 if cause is not None:
-                    self.problems[folder] = f"Decisions are saved, but the report files are out of date. {cause}"
+                    self.problems[folder] = f"Decisions are saved, but not every report file is up to date. {cause}"
                     if not self._closing:
                         self._due.setdefault(folder, time.monotonic() + RETRY_S)
 
@@ -104,6 +95,6 @@ class Rewriter:
 
 if __name__ == "__main__":
     try:
-        rewrite(Path(sys.argv[1]))
+        sys.exit(" ".join([*update_folder(Path(sys.argv[1])), *update_summary(Path(sys.argv[1]))]) or None)
     except (LeukodiffError, OSError) as error:
         sys.exit(str(error))

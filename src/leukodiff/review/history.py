@@ -6,17 +6,10 @@ from leukodiff.differential.lines import some
 from leukodiff.store.encoding import EXCLUSIONS
 from leukodiff.store.log import Action, Change, Kind
 from leukodiff.store.state import Replay
+from leukodiff.store.worksheet import entry_name, entry_text
 
 PAGE = 200
-DETAIL_NAMES = {
-    "specimen_id": "Specimen id",
-    "patient_id": "Patient id",
-    "collected": "Collection time",
-    "age_years": "Age",
-    "wbc": "WBC",
-    "wbc_uncorrected": "WBC includes nucleated red cells",
-    "comment": "Comment",
-}
+ON_CELLS = {Kind.CLASSIFY: "Decided", Kind.TAKE_OUT: "Took out", Kind.PUT_BACK: "Put back", Kind.UNDO: "Restored"}
 
 
 def history_page(state: Replay, before: int) -> list[dict[str, Any]]:
@@ -35,13 +28,15 @@ def history_page(state: Replay, before: int) -> list[dict[str, Any]]:
 
 
 def headline(action: Action, state: Replay) -> str:
-    if action.kind is Kind.SIGN:
-        return f"Signed version {sum(earlier.kind is Kind.SIGN for earlier in state.actions[: action.id])}"
+    if action.kind in (Kind.SIGN, Kind.COUNTERSIGN):
+        version = sum(earlier.kind is Kind.SIGN for earlier in state.actions[: action.id])
+        return f"Signed version {version}" if action.kind is Kind.SIGN else f"Second signature on version {version}"
+    if action.kind is Kind.EXTEND:
+        return "Added fields to the count"
     prefix = f"Undid no. {action.undoes}. " if action.undoes else ""
     if not _has_list(action):
         return prefix + _change_text(action.changes[0])
-    verbs = {Kind.CLASSIFY: "Decided", Kind.TAKE_OUT: "Took out", Kind.PUT_BACK: "Put back", Kind.UNDO: "Restored"}
-    return f"{prefix}{verbs[action.kind]} {some(len(action.changes), 'cell')}"
+    return f"{prefix}{ON_CELLS[action.kind]} {some(len(action.changes), 'cell')}"
 
 
 def _has_list(action: Action) -> bool:
@@ -55,8 +50,10 @@ def _change_text(change: Change) -> str:
     if old is None:
         return f"Cell {change.cell}: added as {_class_text(new)}, {_counted_text(new)}"
     if change.cell is None:
-        changed = [field for field in DETAIL_NAMES if old[field] != new[field]]
-        return "; ".join(f"{DETAIL_NAMES[name]}: {_value(old[name])} → {_value(new[name])}" for name in changed)
+        return "; ".join(
+            f"{entry_name(key)}: {entry_text(key, old.get(key))} → {entry_text(key, new.get(key))}"
+            for key in change.keys
+        )
     if old["exclusion"] != new["exclusion"]:
         return f"Cell {change.cell} ({_class_text(new)}): {_counted_text(old)} → {_counted_text(new)}"
     if _class_text(old) != _class_text(new):
@@ -70,11 +67,3 @@ def _class_text(state: dict[str, Any]) -> str:
 
 def _counted_text(state: dict[str, Any]) -> str:
     return EXCLUSIONS.decode(state["exclusion"]) or "counted"
-
-
-def _value(value: str | float | bool | None) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{value:g}"
-    return f"“{value}”" if value else "none"

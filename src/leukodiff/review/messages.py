@@ -1,75 +1,62 @@
 """What the page is told about a specimen. Figures go out worked and worded, so that the page computes none."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
-from leukodiff.cells import PICTURE_UM, Cell, Referral
-from leukodiff.differential.lines import Line
-from leukodiff.differential.result import DISCLAIMER, SCOPE, Result, summarise
-from leukodiff.reports.facts import flag_text, run_facts
-from leukodiff.review.downloads import DOWNLOADS
+from leukodiff.cells import Cell, Exclusion, queue_order
+from leukodiff.classes import Label
+from leukodiff.differential.changes import changes_since_signed
+from leukodiff.differential.details import DETAIL_NAMES
+from leukodiff.differential.result import Result
+from leukodiff.reports import facts
+from leukodiff.reports.exchange import is_held_back
+from leukodiff.reports.table import Row, lay_out
+from leukodiff.review.adding import is_clump
 from leukodiff.review.history import headline
 from leukodiff.review.originals import has_close_ups
-from leukodiff.review.vocabulary import KEYS, describe_kind
-from leukodiff.specimen import Flag, Signature
+from leukodiff.specimen import Flag, Signature, Specimen
 from leukodiff.store import Editor
-from leukodiff.store.encoding import encode_details
-from leukodiff.store.log import Action
+from leukodiff.store.log import Action, Kind
 
 Message = dict[str, Any]
 
 # Cells travel as rows under these names, which is a third of the size of objects.
 CELL_COLUMNS = (
-    *("id", "source", "x", "y", "width", "height", "kind", "exclusion", "reviewer", "awaiting"),
-    *("suggested", "confidence", "runner_up", "referral"),
+    *("id", "source", "x", "y", "width", "height", "class", "exclusion", "outside_area", "reviewer"),
+    *("suggested", "confidence", "runner_up", "referral", "loud", "clump", "own_look", "awaiting", "queue_order"),
 )
-
-
-def vocabulary() -> Message:
-    return {
-        "kinds": [describe_kind(kind) for kind in KEYS],
-        "referrals": list(Referral),
-        "cell_columns": CELL_COLUMNS,
-        "picture_um": PICTURE_UM,
-        "exports": [{"id": key, "name": name, "note": note} for key, (name, note) in DOWNLOADS.items()],
-        "disclaimer": f"{DISCLAIMER} {SCOPE}",
-    }
 
 
 def whole_specimen(editor: Editor) -> Message:
     state = editor.state
-    result = summarise(state.specimen())
-    facts = run_facts(result)
-    return {
-        "run": state.run_id,
-        "revision": state.revision,
-        "sources": [{"name": source.name, "close_ups": has_close_ups(source)} for source in state.count.sources],
-        "provenance": " · ".join(f"{name}: {facts[name]}" for name in ("Counted", "Input", "Scale", "Software")),
-        "cells": [_cell_row(cell) for cell in state.cells.values()],
-        "removed": [],
-        "summary": _summary(editor, result),
-    }
+    return {"run": state.run_id, "revision": state.revision, "theirs": {}, "removed": [], **_everything(editor)}
 
 
 def news(editor: Editor, since: int, own: Action | None = None) -> Message:
     """Return what has changed after revision `since`. `own` is the action that the asker has just made."""
     state = editor.state
     actions = state.actions[since:]
+    others = [action for action in actions if action != own]
     touched = _cells_of(actions)
-    return {
+    message = {
         "revision": state.revision,
         "action": own and own.id,
         "said": own and headline(own, state),
         "touched": _cells_of([own] if own else []),
-        "others": [f"{action.reviewer}. {headline(action, state)}" for action in actions[-2:] if action != own],
-        "cells": [_cell_row(state.cells[number]) for number in touched if number in state.cells],
+        "others": [f"{action.reviewer}. {headline(action, state)}" for action in others[-1:]],
+        "theirs": {number: action.reviewer for action in others for number in _cells_of([action])},
         "removed": [number for number in touched if number not in state.cells],
-        "summary": _summary(editor, summarise(state.specimen())) if actions else None,
     }
+    if any(action.kind is Kind.EXTEND for action in actions):  # more fields can change any verdict
+        return message | _everything(editor)
+    cells = [_cell_row(state.cells[number]) for number in touched if number in state.cells]
+    return message | {"cells": cells, "summary": _summary(editor) if actions else None}
 
 
-def flag_message(flag: Flag) -> Message:
-    return {"severity": flag.severity, "message": flag_text(flag)}
+def flag_message(flag: Flag, specimen: Specimen) -> Message:
+    return {"severity": flag.severity, "message": facts.printed(flag.message, specimen)}
 
 
 def signature_message(signature: Signature | None) -> Message | None:
@@ -78,34 +65,98 @@ def signature_message(signature: Signature | None) -> Message | None:
     return {"name": signature.name, "signed_at": signature.signed_at.isoformat(), "version": signature.version}
 
 
+def _everything(editor: Editor) -> Message:
+    result = editor.result()
+    specimen, run = result.specimen, facts.run_facts(result)
+    count = {
+        "sources": [{"name": source.name, "close_ups": has_close_ups(source)} for source in specimen.sources],
+        "provenance": " · ".join(
+            f"{name}: {run[name]}" for name in ("Counted", "Input", "Scale", "Software") if name in run
+        ),
+        "left_out": [f"{skipped.name}: {skipped.cause}" for skipped in specimen.skipped],
+        "stock_comments": result.settings.stock_comments,
+    }
+    return {"count": count, "cells": [_cell_row(cell) for cell in specimen.cells], "summary": _summary(editor)}
+
+
 def _cells_of(actions: Iterable[Action]) -> list[int]:
     return list(dict.fromkeys(change.cell for action in actions for change in action.changes if change.cell))
 
 
 def _cell_row(cell: Cell) -> tuple[Any, ...]:
-    now = (cell.id, cell.source, *cell.box, cell.subtype or cell.label, cell.exclusion, cell.reviewer)
+    outside = cell.exclusion is Exclusion.OUTSIDE_AREA
+    now = (cell.id, cell.source, *cell.box, cell.cell_class, cell.exclusion, outside, cell.reviewer)
     said = cell.verdict
     if said is None:
-        return (*now, False, None, 0, None, None)
-    verdict = (said.subtype or said.label, round(said.confidence, 4), said.runner_up, said.referral)
-    return (*now, cell.awaiting_review, *verdict)
+        return (*now, None, 0)
+    suggestion = (said.cell_class, round(said.confidence, 4), said.runner_up)
+    if not (said.referral or said.is_loud):
+        return (*now, *suggestion)  # most cells; the page takes the other columns to be empty
+    own_look = cell.reviewer is None and (said.is_loud or is_clump(cell))
+    referral = (said.referral, said.is_loud, is_clump(cell), own_look, cell.awaiting_review, queue_order(cell))
+    return (*now, *suggestion, *referral)
 
 
-def _summary(editor: Editor, result: Result) -> Message:
-    reviewers = {action.reviewer for action in editor.state.actions}
+def _summary(editor: Editor) -> Message:
+    result, actions = editor.result(), editor.state.actions
+    specimen = result.specimen
+    entered = (action for action in actions if action.kind in (Kind.DETAILS, Kind.UNDO))
     return {
-        "details": encode_details(result.specimen.details),
-        "status": result.status,
-        "signature": signature_message(result.specimen.signature),
-        "versions": [signature_message(signature) for signature in editor.state.signatures],
-        "undoable": [name for name in reviewers if editor.undoable(name)],
+        "details": _as_typed(specimen),
+        "entered_by": {key: action.reviewer for action in entered for key in action.changes[0].keys},
+        "facts": facts.patient_facts(specimen) | facts.count_facts(result),
+        "status": facts.status_text(specimen),
+        "scope": result.scope,
+        "undoable": [name for name in {action.reviewer for action in actions} if editor.undoable(name)],
         "leukocytes": result.leukocytes,
         "awaiting_review": result.awaiting_review,
-        "lines": [_line(line) for line in result.lines],
+        "table": _table(result),
         "could_move": _could_move(result),
-        "per_hundred": [_line(line) for line in result.per_hundred.values()],
-        "flags": [flag_message(flag) for flag in result.flags],
+        "smudge": {
+            "seen": result.per_hundred[Label.SMUDGE].count > 0,
+            "undecided": result.smudge_undecided,
+            "chosen": specimen.smudge_rule,
+            "usual": result.settings.smudge_cells,
+        },
+        "flags": [flag_message(flag, specimen) for flag in result.flags],
+        "morphology": facts.morphology_facts(specimen),
+        "normal": specimen.morphology.normal,
+        "findings": [{**asdict(finding), "text": finding.text} for finding in specimen.morphology.findings],
+        **_signing(editor, result),
     }
+
+
+def _signing(editor: Editor, result: Result) -> Message:
+    specimen = result.specimen
+    return {
+        "signature": signature_message(specimen.signature),
+        "second_signature": signature_message(specimen.second_signature),
+        "awaiting_second_signature": specimen.awaiting_second_signature,
+        "versions": [signature_message(version.signature) for version in specimen.versions],
+        "changes": changes_since_signed(result),
+        "follow_up": [f"{name}: {text}" for name, text in facts.signing_facts(result)],
+        "is_held_back": is_held_back(specimen),
+        "is_referred": specimen.consultation is not None,
+        "needs_call": result.needs_call,
+        "blocks_signing": editor.what_blocks_signing(),
+    }
+
+
+def _as_typed(specimen: Specimen) -> dict[str, str | bool]:
+    """Return the details as the form shows them."""
+    values = {name: getattr(specimen.details, name) for name in DETAIL_NAMES} | {"age_years": specimen.age_years}
+    return {name: _typed(value) for name, value in values.items()}
+
+
+def _typed(value: object) -> str | bool:
+    match value:
+        case bool():
+            return value
+        case float():
+            return f"{value:g}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M}"
+    return "" if value is None else str(value)
 
 
 def _could_move(result: Result) -> str:
@@ -113,15 +164,15 @@ def _could_move(result: Result) -> str:
     return f"The waiting cells can move a class by up to {max(moves):.1f} points." if moves else ""
 
 
-def _line(line: Line) -> Message:
+def _table(result: Result) -> Message:
+    table = lay_out(result)
     return {
-        "kind": line.label,
-        "name": line.name,
-        "count": line.count,
-        "has_percent": line.percent is not None,
-        "percent": line.shown,
-        "interval": line.shown_interval,
-        "after_review": line.shown_after_review,
-        "absolute": line.shown_absolute,
-        "mark": line.mark,
+        "columns": {column.key: column.heading for column in table.columns},
+        "rows": [_row(row) for row in table.rows],
+        "per_hundred": [_row(row) for row in table.per_hundred],
     }
+
+
+def _row(row: Row) -> Message:
+    has_percent = row.line.percent is not None
+    return {"class": row.line.label, "texts": row.texts, "has_percent": has_percent, "marks": {row.marked: row.mark}}

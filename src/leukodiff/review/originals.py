@@ -1,40 +1,45 @@
-"""The pictures and slides that were counted. A file is shown only if its checksum is the one on record."""
+"""Pixels from the pictures and slides that were counted. The last few that were used are kept open."""
 
-import os
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
-
-from leukodiff.cells import PICTURE_PX, PICTURE_UM, Box, Cell, Exclusion, Point
-from leukodiff.errors import InputError, LeukodiffError
+from leukodiff.cells import PICTURE_PX, PICTURE_UM, Box, Cell, Point, RgbArray
+from leukodiff.errors import InputError
 from leukodiff.images.colour import to_jpeg
-from leukodiff.images.inputs import checksum_of, open_image
 from leukodiff.images.protocol import Image
 from leukodiff.methods.protocol import Method
+from leukodiff.pipeline.originals import MissingOriginalError, open_original
 from leukodiff.review.errors import NotFoundError
-from leukodiff.specimen import Source, SourceKind, Specimen
+from leukodiff.specimen import Source, SourceKind
+from leukodiff.store import Editor
 
 TILE_PX = 512
-TILE_QUALITY = 92
+QUALITY = 92
 CLOSE_UP_PX = 800  # at most
 KEPT_OPEN = 4
 
 
-def in_counting_area(source: Source, point: Point) -> bool:
-    """A picture has no zones, and all of it counts."""
-    rings = [ring for zone in source.zones if zone.reason is None for ring in (zone.boundary, *zone.holes)]
-    return not source.zones or sum(cv2.pointPolygonTest(ring, point, False) >= 0 for ring in rings) % 2 == 1
+class Original(NamedTuple):
+    """One source of the specimen in `folder`."""
+
+    folder: Path
+    number: int
+    source: Source
+
+
+def original_of(editor: Editor, number: int) -> Original:
+    sources = editor.state.sources
+    if number >= len(sources):
+        raise NotFoundError("There is no such picture or slide.")
+    return Original(editor.folder, number, sources[number])
 
 
 def has_close_ups(source: Source) -> bool:
-    """Say whether the file is finer than its cells' stored pictures. A slide takes too long to verify."""
-    finer = PICTURE_UM / source.scale.mpp > 1.2 * PICTURE_PX
-    return finer and source.path is not None and source.kind is not SourceKind.SLIDE
+    """Say whether the original is finer than its cells' stored pictures. A slide takes too long to verify."""
+    return PICTURE_UM / source.scale.mpp > 1.2 * PICTURE_PX and source.kind is not SourceKind.SLIDE
 
 
 class Originals:
@@ -48,78 +53,58 @@ class Originals:
         self._method: Method | None = None
         self._lock = threading.Lock()  # one read at a time, which also leaves a core free for decisions
 
-    def problem(self, source: Source) -> str | None:
+    def problem(self, original: Original) -> str | None:
         """Return why the source cannot be shown and how to mend that, or None if it can."""
         try:
             with self._lock:
-                self._image(source)
+                self._image(original)
         except NotFoundError as error:
             return str(error)
         return None
 
-    def tile(self, source: Source, zoom: int, column: int, row: int) -> bytes:
+    def read(self, original: Original, box: Box, widest_px: int) -> RgbArray:
+        """Return `box` with all the detail that the file has, up to a width of `widest_px`."""
+        width = min(box.width, widest_px)
+        with self._lock:
+            return self._image(original).read(box, (width, max(1, round(box.height * width / box.width))))
+
+    def jpeg(self, original: Original, box: Box, widest_px: int = CLOSE_UP_PX) -> bytes:
+        return to_jpeg(self.read(original, box, widest_px), QUALITY)
+
+    def tile(self, original: Original, zoom: int, column: int, row: int) -> bytes:
         """Return a square JPEG. Zoom 0 is full resolution, and each step below halves it."""
+        source = original.source
         side = TILE_PX << -zoom if -max(source.width, source.height).bit_length() <= zoom <= 0 else 0
         if not side or column * side >= source.width or row * side >= source.height:
             raise NotFoundError("There is no such tile.")
-        return self._jpeg(source, Box(column * side, row * side, side, side), TILE_PX)
+        return self.jpeg(original, Box(column * side, row * side, side, side), TILE_PX)
 
-    def close_up(self, source: Source, square: Box) -> bytes:
-        """Return a JPEG of `square` with all the detail that the file has."""
-        return self._jpeg(source, square, min(square.width, CLOSE_UP_PX))
-
-    def make_cell(self, count: Specimen, index: int, centre: Point) -> Cell:
-        """Return the cell at `centre`, outlined by the shipped network if that sees one there."""
+    def cell_at(self, original: Original, centre: Point, *, outlined: bool) -> Cell:
+        """Return a cell with its picture, and with the outline that the shipped network sees there if `outlined`."""
         from leukodiff.methods.registry import load_method
         from leukodiff.pipeline.cells import cell_at
 
-        source = count.sources[index]
         with self._lock:
-            self._method = self._method or load_method()
-            image = self._image(source)
-            cell = cell_at(image, centre, source.scale.mpp, self._method)
-            left, top, width, height = cell.box
-            if not (left <= centre.x <= left + width and top <= centre.y <= top + height):  # it took a neighbour
-                cell = cell_at(image, centre, source.scale.mpp, None)
-        return replace(
-            cell, source=index, exclusion=None if in_counting_area(source, centre) else Exclusion.OUTSIDE_AREA
-        )
+            if outlined:
+                self._method = self._method or load_method()
+            return cell_at(self._image(original), centre, original.source.scale.mpp, self._method if outlined else None)
 
     def close(self) -> None:
         for image in self._open.values():
             image.close()
 
-    def _jpeg(self, source: Source, square: Box, side_px: int) -> bytes:
-        with self._lock:
-            pixels = self._image(source).read(square, (side_px, side_px))
-        return to_jpeg(pixels, TILE_QUALITY)
-
-    def _image(self, source: Source) -> Image:
+    def _image(self, original: Original) -> Image:
+        folder, number, source = original
         if source.checksum not in self._open:
-            self._open[source.checksum] = self._find(source)
+            try:
+                self._open[source.checksum] = open_original(source, number, folder, self._folders)
+            except MissingOriginalError as error:
+                remedy = (
+                    " To reconnect it, copy the original into the specimen's folder, or start again with: "
+                    f"leukodiff review {self._root} --images ITS_FOLDER"
+                )
+                raise NotFoundError(f"{error} The galleries still work.{remedy if source.path else ''}") from error
             if len(self._open) > KEPT_OPEN:
                 self._open.popitem(last=False)[1].close()
         self._open.move_to_end(source.checksum)
         return self._open[source.checksum]
-
-    def _find(self, source: Source) -> Image:
-        if source.path is None:
-            raise NotFoundError("This picture was counted from memory, not from a file, so only its overview is kept.")
-        for path in self._candidates(source.path):
-            with suppress(LeukodiffError, OSError):
-                image = open_image(path)
-                if checksum_of(image) == source.checksum:
-                    return image
-                image.close()
-        fault = "has changed since it was counted" if source.path.exists() else f"is no longer in {source.path.parent}"
-        raise NotFoundError(
-            f"{source.path.name} {fault}. The galleries still work. To reconnect it, copy the original into the "
-            f"specimen's folder, or start again with: leukodiff review {self._root} --images ITS_FOLDER"
-        )
-
-    def _candidates(self, path: Path) -> Iterator[Path]:
-        yield path
-        for folder in self._folders:
-            for parent, folders, files in os.walk(folder):
-                if path.name in files or path.name in folders:  # a DICOM slide is a folder
-                    yield Path(parent, path.name)

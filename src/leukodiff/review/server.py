@@ -1,6 +1,7 @@
 """Put the review server together and run it."""
 
 import ipaddress
+import mimetypes
 import secrets
 import socket
 from collections.abc import AsyncIterator, Sequence
@@ -11,32 +12,33 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from xstatic.pkg import leaflet
 
 from leukodiff.errors import InputError, LeukodiffError
 from leukodiff.review.api import Api
-from leukodiff.review.derived import Rewriter
+from leukodiff.review.desk import Desk
 from leukodiff.review.errors import NotFoundError
 from leukodiff.review.guard import Guard
-from leukodiff.review.originals import Originals
-from leukodiff.review.vocabulary import palette_css
+from leukodiff.review.pictures import Pictures
+from leukodiff.review.vocabulary import palette_css, vocabulary
 from leukodiff.review.worklist import Worklist
 from leukodiff.store import ConflictError
 
 PAGE = Path(__file__).with_name("page")
 LARGEST_REQUEST_BYTES = 8 * 2**20  # one decision on 250,000 cells fits
+# Python would take these from the Windows registry, where a wrong entry makes the browser refuse the page's scripts.
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 EVERY_ADDRESS = ("0.0.0.0", "::")
 STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 400, LeukodiffError: 503}
 
 
-class ReviewServer:
-    """Listens from the moment that it is made, so `link` works even before `run` is called."""
+class Server:
+    """Serves `app` behind the guard. It listens from the moment that it is made, so `link` works before `run`."""
 
-    def __init__(self, root: Path, host: str = "127.0.0.1", port: int = 0, images: Sequence[Path] = ()) -> None:
-        app = build_app(root, images)
+    def __init__(self, app: Starlette, host: str = "127.0.0.1", port: int = 0) -> None:
         try:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
@@ -59,28 +61,49 @@ class ReviewServer:
         self._server.should_exit = True
 
 
-def build_app(root: Path, images: Sequence[Path] = ()) -> Starlette:
-    """Return the application without its guard."""
-    rewriter = Rewriter()
-    worklist = Worklist(root, rewriter)
-    originals = Originals(root, images)
+def review_app(root: Path, images: Sequence[Path] = ()) -> Starlette:
+    """Return the application for specimens that are counted already. If there is only one, the link opens it."""
+    desk = Desk(root, images)
+    keys = list(desk.search())
+    if not keys:
+        raise InputError(f"{root} holds no specimen. Name a folder that `leukodiff count` or `batch` wrote.")
+    return build_app(desk, only_key=keys[0] if len(keys) == 1 else None)
+
+
+def build_app(
+    desk: Desk, routes: Sequence[BaseRoute] = (), modules: Sequence[str] = (), only_key: str | None = None
+) -> Starlette:
+    """Return the application without its guard, grown by whatever is given.
+
+    `routes` are tried first, and set their own limits on a request's size. `modules` are the addresses of scripts,
+    whose default export is called with the parts of each specimen's page (see `page/js/main.js`).
+    """
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        rewriter.start()
+        desk.rewriter.start()
         yield
-        await run_in_threadpool(rewriter.close)
-        originals.close()
+        await run_in_threadpool(desk.rewriter.close)
+        desk.originals.close()
 
-    routes = [
-        Route("/", lambda _: FileResponse(PAGE / "index.html")),
+    def page(request: Request) -> Response:
+        query = request.query_params
+        is_specimen = "specimen" in query or (only_key and "worklist" not in query)
+        return FileResponse(PAGE / ("specimen.html" if is_specimen else "worklist.html"))
+
+    words = {**vocabulary(), "modules": modules, "only_specimen": only_key}
+    api = [Route("/vocabulary", lambda _: JSONResponse(words))]
+    api += [*Worklist(desk).routes(), *Api(desk).routes(), *Pictures(desk).routes()]
+    own = [
+        Route("/", page),
         Route("/palette.css", lambda _: Response(palette_css(), media_type="text/css")),
-        Mount("/api", routes=Api(worklist, rewriter, originals).routes()),
+        Mount("/api", routes=api, max_body_size=LARGEST_REQUEST_BYTES),
         Mount("/page", StaticFiles(directory=PAGE)),
         Mount("/leaflet", StaticFiles(directory=leaflet.BASE_DIR)),
     ]
-    handlers = {LeukodiffError: _explain}
-    return Starlette(routes=routes, exception_handlers=handlers, lifespan=lifespan, max_body_size=LARGEST_REQUEST_BYTES)
+    return Starlette(routes=[*routes, *own], exception_handlers={LeukodiffError: _explain}, lifespan=lifespan)
 
 
 def _explain(_: Request, error: Exception) -> Response:

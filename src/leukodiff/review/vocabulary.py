@@ -1,71 +1,52 @@
-"""The classes that a reviewer can give, with their keys, names and colours."""
+"""What the page knows before it opens a specimen: the classes, their colours, and the other fixed lists."""
 
+from dataclasses import asdict
 from typing import Any
 
-from leukodiff.cells import Label, Subtype
-from leukodiff.differential.lines import plural
-from leukodiff.reports.palette import CLASS_COLOURS, SHORT_NAMES, THEME, rgb
-from leukodiff.store.editor import Choice
-
-Kind = Label | Subtype
-
-# In the order of the page's buttons. A, H, O, V and Z are the page's own commands.
-KEYS: dict[Kind, str] = {
-    Label.NEUTROPHIL: "n",
-    Label.LYMPHOCYTE: "l",
-    Label.MONOCYTE: "m",
-    Label.EOSINOPHIL: "e",
-    Label.BASOPHIL: "b",
-    Subtype.BAND: "d",
-    Subtype.REACTIVE_LYMPHOCYTE: "r",
-    Label.IMMATURE_GRANULOCYTE: "i",
-    Subtype.METAMYELOCYTE: "t",
-    Subtype.MYELOCYTE: "y",
-    Subtype.PROMYELOCYTE: "p",
-    Label.BLAST: "x",
-    Label.PLASMA_CELL: "c",
-    Label.ABNORMAL_LYMPHOCYTE: "k",
-    Label.OTHER_LEUKOCYTE: "w",
-    Label.NUCLEATED_RED_CELL: "u",
-    Label.SMUDGE: "s",
-    Label.PLATELET: "g",
-    Label.ARTEFACT: "f",
-}
-KINDS = {kind.value: kind for kind in KEYS}
-
-BRIEF_NAMES: dict[Kind, str] = {  # for those too long to stand under a cell's picture
-    Subtype.REACTIVE_LYMPHOCYTE: "Reactive ly.",
-    Label.IMMATURE_GRANULOCYTE: "Immature gran.",
-    Label.ABNORMAL_LYMPHOCYTE: "Abnorm. lymph.",
-    Label.OTHER_LEUKOCYTE: "Other white",
-    Label.NUCLEATED_RED_CELL: "Nucleated red",
-}
+from leukodiff.cells import PICTURE_UM
+from leukodiff.classes import CLASSES, CellClass, Label
+from leukodiff.differential.details import DETAIL_NAMES
+from leukodiff.differential.result import DISCLAIMER
+from leukodiff.morphology import FEATURES, Grade, Lineage
+from leukodiff.reports.palette import THEME, rgb
+from leukodiff.review.downloads import DOWNLOADS
+from leukodiff.review.messages import CELL_COLUMNS
+from leukodiff.specimen import SmudgeRule
 
 
-def choice_of(kind: Kind) -> Choice:
-    return (kind.label, kind) if isinstance(kind, Subtype) else (kind, None)
-
-
-def describe_kind(kind: Kind) -> dict[str, Any]:
-    label, _ = choice_of(kind)
-    name = kind.replace("_", " ").capitalize()
+def vocabulary() -> dict[str, Any]:
     return {
-        "id": kind,
-        "label": label,
-        "key": KEYS[kind],
-        "name": name,
-        "brief": BRIEF_NAMES.get(kind, name),
-        "plural": plural(kind).capitalize(),
-        "short": SHORT_NAMES[label],
-        "colour": CLASS_COLOURS[label],
+        "classes": [_describe_class(cell_class) for cell_class in CLASSES.values()],
+        "cell_columns": CELL_COLUMNS,
+        "picture_um": PICTURE_UM,
+        "detail_names": DETAIL_NAMES,
+        "lineages": {lineage: lineage.display_name for lineage in Lineage},
+        "features": [asdict(feature) for feature in FEATURES.values()],
+        "grades": {grade.value: grade.display_name for grade in Grade},
+        "smudge_rules": {rule: rule.description for rule in SmudgeRule},
+        "exports": [{"id": key, "name": name, "note": note} for key, (name, note) in DOWNLOADS.items()],
+        "disclaimer": DISCLAIMER,
+    }
+
+
+def _describe_class(cell_class: CellClass) -> dict[str, Any]:
+    return {
+        "id": cell_class,
+        "label": cell_class.label,
+        "key": cell_class.key,
+        "name": cell_class.display_name,
+        "brief": cell_class.brief_name,
+        "plural": cell_class.plural.capitalize(),
+        "short": cell_class.short_name,
+        "colour": cell_class.colour,
     }
 
 
 def palette_css() -> str:
     theme = "".join(f"--{name}: {colour};" for name, colour in THEME.items())
     classes = (
-        f'[data-label="{label}"] {{ --class: {colour}; --class-ink: {_ink_on(colour)}; }}'
-        for label, colour in CLASS_COLOURS.items()
+        f'[data-label="{label}"] {{ --class: {label.colour}; --class-ink: {_ink_on(label.colour)}; }}'
+        for label in Label
     )
     return "\n".join([f":root {{ {theme} }}", *classes])
 

@@ -21,9 +21,9 @@ def command(
     import webbrowser
     from contextlib import suppress
 
-    from leukodiff.review.server import ReviewServer
+    from leukodiff.review.server import Server, review_app
 
-    server = ReviewServer(folder, host, port, images or ())
+    server = Server(review_app(folder, images or ()), host, port)
     typer.echo(server.link)
     if not server.is_private:
         typer.echo("Other machines can connect, and the connection is not encrypted. Use a trusted network.", err=True)

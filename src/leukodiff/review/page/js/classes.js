@@ -4,27 +4,27 @@ import { byId, element, fill } from "./dom.js";
 import { some } from "./words.js";
 
 /** A class goes to the missed cell that is being added, if there is one, and otherwise to the selection. */
-export function chooseClass({ viewer, commands }, kind) {
-  if (viewer.adding) viewer.addAtCrosshair(kind);
-  else commands.classify(kind);
+export function chooseClass({ viewer, commands }, cellClass) {
+  if (viewer.adding) viewer.addAtCross(cellClass);
+  else commands.classify(cellClass);
 }
 
 export function showClasses(page) {
-  const button = (kind) =>
+  const button = (cellClass) =>
     element(
       "button",
       {
-        onclick: () => chooseClass(page, kind),
-        title: kind.name,
-        "aria-label": kind.name,
-        "aria-keyshortcuts": kind.key.toUpperCase(),
-        "data-drop": kind.id,
-        "data-label": kind.label,
+        onclick: () => page.commands.inTurn(() => chooseClass(page, cellClass)),
+        title: cellClass.name,
+        "aria-label": cellClass.name,
+        "aria-keyshortcuts": cellClass.key.toUpperCase(),
+        "data-drop": cellClass.id,
+        "data-label": cellClass.label,
       },
-      element("kbd", {}, kind.key.toUpperCase()),
-      element("span", {}, kind.brief),
+      element("kbd", {}, cellClass.key.toUpperCase()),
+      element("span", {}, cellClass.brief),
     );
-  fill(byId("classes"), page.specimen.vocabulary.kinds.map(button));
+  fill(byId("classes"), page.specimen.vocabulary.classes.map(button));
   allowDragging(page);
 }
 
@@ -47,14 +47,18 @@ function allowDragging({ specimen, selection, gallery, commands }) {
     const node = event.target.closest?.("[data-drop]");
     // A slip of the mouse inside a cell's own gallery is not a decision.
     const goesNowhere =
-      node?.matches(".tile") && dragged.every((cell) => specimen.galleryOf(cell).id === node.dataset.drop);
+      node?.matches(".tile, .heading") && dragged.every((cell) => specimen.galleryOf(cell).id === node.dataset.drop);
     aimAt(dragged.length && !goesNowhere ? node : null);
     if (target) event.preventDefault();
   });
   document.addEventListener("drop", (event) => {
     if (!target) return;
     event.preventDefault();
-    commands.classify(specimen.kinds.get(target.dataset.drop), dragged);
+    const [cellClass, cells] = [specimen.classes.get(target.dataset.drop), dragged];
+    const isClassButton = byId("classes").contains(target);
+    commands.inTurn(() =>
+      isClassButton ? commands.classify(cellClass, cells) : commands.moveToGallery(cellClass, cells),
+    );
     finish();
   });
   const finish = () => {

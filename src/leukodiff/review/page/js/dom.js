@@ -25,3 +25,16 @@ export function refill(node, ...children) {
   fill(node, ...children);
   if (focus) node.querySelector(`[data-focus="${focus}"]`)?.focus();
 }
+
+/** The part of `node` that scrolling has left on the screen, as its top and bottom in the window. */
+export function visiblePart(node) {
+  let [top, bottom] = [0, innerHeight];
+  for (let box = node; box !== document.body; box = box.parentElement) {
+    if (box !== node && getComputedStyle(box).overflowY === "visible") continue;
+    const edges = box.getBoundingClientRect();
+    [top, bottom] = [Math.max(top, edges.top), Math.min(bottom, edges.bottom)];
+  }
+  return { top, bottom };
+}
+
+export const hasLoaded = (image) => Boolean(image?.complete && image.naturalWidth);

@@ -2,10 +2,10 @@
 
 import { request } from "./api.js";
 import { byId, element, fill } from "./dom.js";
-import { showBanner, toast } from "./notices.js";
+import { hideBanner, showBanner, toast } from "./notices.js";
 import { moment } from "./words.js";
 
-export function showExports({ specimen, outbox }) {
+export function showExports({ specimen, details }) {
   const menu = byId("exports");
   menu.addEventListener("beforetoggle", ({ newState }) => {
     if (newState !== "open") return;
@@ -21,13 +21,19 @@ export function showExports({ specimen, outbox }) {
     const item = ({ id, name, note }) => {
       const onclick = async () => {
         menu.hidePopover();
+        if (!versions.value && !(await details.settle("export"))) return;
         toast(`Preparing: ${name}`);
-        await outbox.emptied();
         await download(`${specimen.address}/export/${id}?version=${versions.value}`);
       };
       return element("button", { onclick }, name, element("span.muted", {}, note));
     };
-    fill(menu, signed.length > 0 && versions, specimen.vocabulary.exports.map(item));
+    const heldBack = "Until the amendment is signed, HL7 and FHIR carry the last signed version.";
+    fill(
+      menu,
+      specimen.summary.is_held_back && element("p.flag.warning", {}, heldBack),
+      signed.length > 0 && versions,
+      specimen.vocabulary.exports.map(item),
+    );
   });
 }
 
@@ -39,6 +45,7 @@ export async function download(address) {
     const href = URL.createObjectURL(await response.blob());
     element("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    hideBanner("export");
     toast(`Exported ${name}`);
   } catch (error) {
     showBanner("export", "warning", `Not exported. ${error.message}`, { OK: () => {} });

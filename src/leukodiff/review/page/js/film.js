@@ -19,6 +19,11 @@ const boxOf = (cell) => boundsOf(cell.x, cell.y, cell.width, cell.height);
 export class Film {
   #picture = L.layerGroup();
   #marks = L.layerGroup();
+  #cross = L.marker([0, 0], {
+    icon: L.divIcon({ className: "cross", iconSize: [56, 56] }),
+    interactive: false,
+    keyboard: false,
+  });
 
   constructor(specimen, selection, onClick) {
     Object.assign(this, { specimen, selection });
@@ -30,9 +35,23 @@ export class Film {
     new ResizeObserver(() => byId("map").clientWidth && this.map.invalidateSize()).observe(byId("map"));
   }
 
-  get centre() {
-    const { lat, lng } = this.map.getCenter();
-    return { x: lng, y: -lat };
+  /** Where the cross is in the source, if it is on the screen. It is pinned to the film, so zooming cannot move it. */
+  get cross() {
+    const place = this.#cross.getLatLng();
+    return this.map.getBounds().contains(place) ? { x: place.lng, y: -place.lat } : null;
+  }
+
+  putCross(place = this.map.getCenter()) {
+    this.#cross.setLatLng(place).addTo(this.map);
+  }
+
+  removeCross() {
+    this.#cross.remove();
+  }
+
+  shows(cell) {
+    const isInView = cell.source === this.source?.index && this.map.getBounds().contains(boxOf(cell));
+    return isInView && this.showsCells && Boolean(byId("map").querySelector(".leaflet-tile-loaded"));
   }
 
   get showsCells() {
@@ -68,19 +87,18 @@ export class Film {
   }
 
   pan(across, down) {
+    const cross = this.map.latLngToContainerPoint(this.#cross.getLatLng());
     this.map.panBy([across * PAN_PX, down * PAN_PX], { animate: false });
+    this.#cross.setLatLng(this.map.containerPointToLatLng(cross)); // the arrows move the film under the cross
   }
 
-  zoomTo(cell) {
-    this.map.setView(boxOf(cell).getCenter(), this.closeZoom, { animate: false });
-  }
-
-  centreOn(point) {
-    this.map.panTo(point, { animate: false });
+  zoomTo(cell, closer = 0) {
+    this.map.setView(boxOf(cell).getCenter(), this.closeZoom + closer, { animate: false });
   }
 
   keepInView(cell) {
-    if (cell && !this.map.getBounds().contains(boxOf(cell))) this.centreOn(boxOf(cell).getCenter());
+    if (cell && !this.map.getBounds().contains(boxOf(cell)))
+      this.map.panTo(boxOf(cell).getCenter(), { animate: false });
     this.drawCells();
   }
 
@@ -154,9 +172,9 @@ export class Film {
   }
 
   #mark(cell, labelled) {
-    const kind = this.specimen.kindOf(cell);
+    const cellClass = this.specimen.classOf(cell);
     const isSelected = this.selection.ids.has(cell.id);
-    const style = { color: kind.colour, weight: isSelected ? 3 : 2, fill: false, interactive: false };
+    const style = { color: cellClass.colour, weight: isSelected ? 3 : 2, fill: false, interactive: false };
     if (!labelled) {
       // Too small for its letters, so it gets no class colour either.
       const dot = {
@@ -173,9 +191,9 @@ export class Film {
     const frame = boxOf(cell).pad(0.12);
     if (isSelected) L.rectangle(frame, { ...style, color: "#fff", weight: 9 }).addTo(this.#marks);
     L.rectangle(frame, { ...style, dashArray: cell.exclusion ? "4 6" : null }).addTo(this.#marks);
-    const words = `${kind.short}${cell.awaiting ? " ?" : ""}${cell.exclusion ? " · not counted" : ""}`;
+    const words = `${cellClass.short}${cell.awaiting ? " ?" : ""}${cell.exclusion ? " · not counted" : ""}`;
     const icon = L.divIcon({
-      html: element("span.badge", { "data-label": kind.label }, words),
+      html: element("span.badge", { "data-label": cellClass.label }, words),
       className: "mark-label",
       iconSize: null,
     });

@@ -1,34 +1,56 @@
 // The scrolling galleries. Only the rows near the screen exist as elements, so ten thousand cells cost no more than fifty.
 
-import { byId } from "./dom.js";
+import { byId, hasLoaded, visiblePart } from "./dom.js";
 import { HEADING, layOut, leftOf } from "./layout.js";
 import { QUEUE } from "./model.js";
 import { heading, tile } from "./tile.js";
 
 const SPARE_PX = 300; // drawn above and below the screen
 const SCALE_BAR_UM = 10;
+const FETCHED_AHEAD = 60; // waiting cells, so that fast hands do not outrun their pictures
+const RETRY_MS = 3000; // for a picture that did not come
 
 /** A gallery's first row brings its heading along. */
 const topOf = (row) => row.top - (row.cells[0] === row.gallery.cells[0] ? HEADING : 4);
 
 export class Gallery extends EventTarget {
+  name = "Cells";
+  node = byId("gallery-pane");
+  decidesCells = true;
   outlines = false;
+  everShown = new Set(); // the ids of cells that have been in `shown`
   #box = byId("gallery");
   #drawn = new Map(); // from each cell or gallery record to its element; a changed cell is a new record
+  #shownSince = new Map();
   #rows = [];
 
-  constructor(specimen, selection, outbox) {
+  constructor({ specimen, selection, outbox, stage }) {
     super();
-    Object.assign(this, { specimen, selection, outbox });
+    Object.assign(this, { specimen, selection, outbox, stage });
+    stage.add(this);
     specimen.addEventListener("change", () => this.#arrange());
     outbox.addEventListener("change", () => this.#draw());
     selection.addEventListener("change", () => this.#follow());
-    this.#box.addEventListener("scroll", () => this.#draw());
+    this.#box.addEventListener("scroll", () => this.#scrolled());
+    byId("specimen").addEventListener("scroll", () => this.#look());
+    this.#box.addEventListener("load", () => this.#look(), { capture: true });
+    this.#box.addEventListener("error", ({ target }) => this.#fetchAgain(target), { capture: true });
     this.#box.addEventListener("click", (event) => this.#click(event));
     byId("size").addEventListener("input", () => this.resize(0));
     byId("outlines").addEventListener("click", () => this.toggleOutlines());
     new ResizeObserver(() => this.#arrange()).observe(this.#box);
     this.#arrange();
+    const waiting = specimen.galleries.get(QUEUE).cells.slice(0, FETCHED_AHEAD);
+    this.fetched = waiting.map((cell) => Object.assign(new Image(), { src: specimen.pictureAddress(cell) }));
+  }
+
+  opened() {
+    this.#arrange();
+    this.#follow();
+  }
+
+  closed() {
+    this.#shownSince.clear();
   }
 
   focus() {
@@ -39,11 +61,17 @@ export class Gallery extends EventTarget {
     return this.specimen.cells.get(Number(target.closest?.(".tile")?.id.replace("cell-", "")));
   }
 
-  /** The cells whose pictures are wholly on the screen. */
+  /** The cells that the reviewer can see: picture and caption are wholly on the screen, and the picture has come. */
   get shown() {
-    const { scrollTop, clientHeight } = this.#box;
-    const onScreen = ({ top }) => top >= scrollTop - 1 && top + this.size <= scrollTop + clientHeight;
-    return this.#rows.filter(onScreen).flatMap((row) => row.cells);
+    const { top, bottom } = visiblePart(this.#box);
+    const origin = byId("tiles").getBoundingClientRect().top;
+    const isWhole = (row) => origin + row.top >= top - 1 && origin + row.top + row.height <= bottom + 1;
+    const cells = this.#rows.filter(isWhole).flatMap((row) => row.cells);
+    return cells.filter((cell) => hasLoaded(this.#drawn.get(cell)?.querySelector("img")));
+  }
+
+  shownForMs(cell) {
+    return this.#shownSince.has(cell.id) ? performance.now() - this.#shownSince.get(cell.id) : 0;
   }
 
   get galleryInView() {
@@ -70,10 +98,11 @@ export class Gallery extends EventTarget {
   }
 
   goTo(id) {
+    this.stage.home();
     const row = this.#rows.find(({ gallery }) => gallery.id === id);
     if (!row) return;
     this.#box.scrollTop = row.top;
-    this.selection.only(row.gallery.cells[0]);
+    this.selection.offer(row.gallery.cells[0]);
     this.focus();
   }
 
@@ -95,19 +124,21 @@ export class Gallery extends EventTarget {
   }
 
   get rowsOnScreen() {
-    return Math.max(1, this.#rows.filter((row) => this.shown.includes(row.cells[0])).length);
+    const shown = new Set(this.shown);
+    return Math.max(1, this.#rows.filter((row) => shown.has(row.cells[0])).length);
   }
 
   #click(event) {
     const cell = this.cellAt(event.target);
     if (!cell) return;
     if (event.shiftKey) this.selection.extendTo(cell);
-    else if (event.ctrlKey || event.metaKey || event.target.matches(".tick")) this.selection.toggle(cell);
+    else if (event.ctrlKey || event.metaKey) this.selection.toggle(cell);
+    else if (event.target.matches(".tick")) this.selection.tick(cell);
     else this.selection.only(cell);
   }
 
   #arrange() {
-    if (!this.#box.clientWidth) return; // hidden behind the viewer; showing it again is a resize
+    if (!this.#box.clientWidth) return; // another pane is shown
     const anchor = this.#rowOf(this.selection.current?.id);
     const wasInQueue = this.galleryInView?.id === QUEUE;
     const { rows, size, height } = layOut(this.specimen.galleries, this.#box.clientWidth, byId("size").valueAsNumber);
@@ -124,7 +155,7 @@ export class Gallery extends EventTarget {
     // Nor may the queue shrink away from under the screen.
     const endOfQueue = topOf(rows.findLast(({ gallery }) => gallery.id === QUEUE));
     if (wasInQueue && this.#box.scrollTop > endOfQueue) this.#box.scrollTop = endOfQueue;
-    if (inView) this.#follow();
+    if (inView || !this.selection.isGathered) this.#follow();
     else this.#draw();
   }
 
@@ -132,9 +163,16 @@ export class Gallery extends EventTarget {
     return id && this.#rows.find((row) => row.cells.some((cell) => cell.id === id));
   }
 
-  reveal() {
-    this.#arrange();
-    this.#follow();
+  /** A lone selected cell that is scrolled away is let go, so that no key can change it. */
+  #scrolled() {
+    const { scrollTop, clientHeight } = this.#box;
+    const row = clientHeight && !this.selection.isGathered && this.#rowOf(this.selection.current?.id);
+    if (row && (row.top + this.size <= scrollTop || row.top >= scrollTop + clientHeight)) this.selection.clear();
+    else this.#draw();
+  }
+
+  #fetchAgain(image) {
+    setTimeout(() => image.isConnected && image.setAttribute("src", image.src), RETRY_MS);
   }
 
   #follow() {
@@ -173,13 +211,20 @@ export class Gallery extends EventTarget {
         node.ariaSelected = this.selection.ids.has(cell.id);
         node.classList.toggle("current", cell.id === current?.id);
         node.classList.toggle("saving", saving.has(cell.id));
-        if (gallery.kind) node.dataset.drop = gallery.id;
+        if (gallery.cellClass) node.dataset.drop = gallery.id;
       });
     }
     for (const node of before.values()) node.remove();
-    this.#box.classList.toggle("several", this.selection.ids.size > 1);
+    this.#box.classList.toggle("gathered", this.selection.isGathered);
     this.#box.classList.toggle("failed", this.outbox.failed);
     this.#box.setAttribute("aria-activedescendant", current ? `cell-${current.id}` : "");
+    this.#look();
+  }
+
+  #look() {
+    const since = (id) => this.#shownSince.get(id) ?? performance.now();
+    this.#shownSince = new Map(this.shown.map(({ id }) => [id, since(id)]));
+    for (const id of this.#shownSince.keys()) this.everShown.add(id);
     this.dispatchEvent(new Event("draw"));
   }
 }

@@ -1,38 +1,50 @@
 // The bar at the top of a specimen: who, what state, and whether everything is saved.
 
-import { unsavedField } from "./details.js";
 import { byId, element, fill } from "./dom.js";
 import { showHistory } from "./history.js";
 import { showKeys } from "./keys.js";
 import { askName, reviewer } from "./reviewer.js";
 import { sign } from "./signing.js";
-import { statusWords } from "./words.js";
 
-const STATES = { failed: "✕ Not saved", saving: "Saving…", typing: "Not saved yet", saved: "✓ Saved" };
+const STATES = {
+  unanswered: "? No answer",
+  failed: "✕ Not saved",
+  saving: "Saving…",
+  typing: "Not saved yet",
+  saved: "✓ Saved",
+};
 
 export function showHeader(page) {
   const { specimen, outbox, commands } = page;
   function draw() {
-    const { details, status, signature, awaiting_review, undoable } = specimen.summary;
-    const patient = details.patient_id && element("span.muted", {}, `Patient ${details.patient_id}`);
+    const { details, status, signature, awaiting_second_signature, awaiting_review, undoable } = specimen.summary;
+    const isFinal = Boolean(signature) && !awaiting_second_signature;
+    const patient = element("span.muted", {}, [details.patient_id, details.patient_name].filter(Boolean).join(" · "));
     fill(byId("specimen-id"), details.specimen_id, patient);
-    byId("status").textContent = statusWords(status, signature);
-    byId("status").className = signature ? "pill good" : "pill";
+    document.title = [details.specimen_id, details.patient_id, "leukodiff"].filter(Boolean).join(" · ");
+    byId("status").textContent = status;
+    byId("status").className = isFinal ? "pill good" : "pill";
     byId("reviewer").textContent = reviewer.name || "Enter your name";
-    byId("undo").disabled = !undoable.includes(reviewer.name);
-    byId("open-signing").disabled = Boolean(signature);
-    byId("open-signing").classList.toggle("primary", !awaiting_review && !signature);
-    const state = outbox.failed ? "failed" : outbox.busy ? "saving" : unsavedField() ? "typing" : "saved";
+    byId("undo").disabled = reviewer.name ? !undoable.includes(reviewer.name) : !undoable.length;
+    byId("open-signing").disabled = isFinal;
+    byId("open-signing").textContent = signature && !isFinal ? "Second signature…" : "Sign…";
+    byId("open-signing").classList.toggle("primary", !awaiting_review && !isFinal);
+    const holds = {
+      unanswered: outbox.unanswered,
+      failed: outbox.failed,
+      saving: outbox.busy,
+      typing: page.details.unsaved.length,
+    };
+    const state = Object.keys(holds).find((name) => holds[name]) ?? "saved";
     byId("saved").textContent = STATES[state];
     byId("saved").className = state;
   }
-  for (const source of [specimen, outbox, reviewer]) source.addEventListener("change", draw);
-  byId("details").addEventListener("input", draw);
+  for (const source of [specimen, outbox, reviewer, page.details]) source.addEventListener("change", draw);
   byId("reviewer").addEventListener("click", askName);
-  byId("undo").addEventListener("click", () => commands.undo());
+  byId("undo").addEventListener("click", () => commands.inTurn(() => commands.undo()));
   byId("open-history").addEventListener("click", () => showHistory(page));
   byId("open-keys").addEventListener("click", () => showKeys(page));
-  byId("open-signing").addEventListener("click", () => sign(page));
+  byId("open-signing").addEventListener("click", () => commands.inTurn(() => sign(page)));
   byId("specimen-bar").hidden = false;
   draw();
 }

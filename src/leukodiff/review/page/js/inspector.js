@@ -1,34 +1,63 @@
 // The selected cell, large, with all that is known of it.
 
-import { isOutOfTheCount } from "./commands.js";
-import { byId, element, refill } from "./dom.js";
+import { canBePutBack } from "./commands.js";
+import { byId, element, hasLoaded, refill, visiblePart } from "./dom.js";
+import { pinToSelected } from "./pinning.js";
 import { picture } from "./tile.js";
-import { badge, capital, confidence, some } from "./words.js";
+import { badge, byKeysOrTouch, capital, confidence, some } from "./words.js";
 
 const SHOWN_UM = 24; // the middle of the stored picture, which still holds a large monocyte
 const DWELL_MS = 200; // fast hands pass over many cells, and each close-up opens a file
 
-export function showInspector(page) {
-  const { specimen, selection, gallery } = page;
-  const draw = () => refill(byId("inspector"), selection.cells.length ? aboutSelection(page) : hint(page));
-  specimen.addEventListener("change", draw);
-  selection.addEventListener("change", draw);
-  gallery.addEventListener("outlines", draw);
-  draw();
+export class Inspector {
+  #node = byId("inspector");
+  #cell = null;
+
+  constructor(page) {
+    const { specimen, selection, gallery, stage } = page;
+    const draw = () => {
+      this.#cell = selection.foremost;
+      refill(this.#node, this.#cell ? aboutSelection(page) : hint());
+    };
+    for (const source of [specimen, selection, stage]) source.addEventListener("change", draw);
+    gallery.addEventListener("outlines", draw);
+    draw();
+  }
+
+  /** Whether most of the cell's large picture is on the screen. */
+  shows(cell) {
+    if (cell.id !== this.#cell?.id) return false;
+    const frame = this.#node.querySelector(".close-up");
+    const { top, bottom } = visiblePart(frame);
+    return hasLoaded(frame.querySelector("img")) && bottom - top > 0.8 * frame.offsetHeight;
+  }
 }
 
-function aboutSelection({ specimen, selection, gallery, viewer, commands }) {
+function aboutSelection(page) {
+  const { specimen, selection, gallery, viewer, stage, commands } = page;
   const { cells } = selection;
-  const cell = cells.length > 1 ? (selection.current ?? cells[0]) : cells[0];
-  const kind = specimen.kindOf(cell);
+  const cell = selection.foremost;
+  const cellClass = specimen.classOf(cell);
   const these = cells.length > 1 ? ` ${cells.length}` : "";
-  const outOrBack = cells.every(isOutOfTheCount) ? `Put${these} back in the count` : `Take${these} out of the count`;
+  const outOrBack = cells.every(canBePutBack) ? `Put${these} back` : `Take${these} out`;
+  const isClump = cells.length === 1 && cell.clump;
+  const action = (caption, key, act) =>
+    element(
+      "button",
+      { onclick: () => commands.inTurn(act), "data-focus": key },
+      caption,
+      element("kbd", { "aria-hidden": "true" }, key),
+    );
   return [
     closeUp(specimen, cell, gallery.outlines),
     element(
       "div.about",
       {},
-      element("h2", {}, cells.length > 1 ? `${some(cells.length, "cell")} selected` : [badge(kind), kind.name]),
+      element(
+        "h2",
+        {},
+        cells.length > 1 ? `${some(cells.length, "cell")} selected` : [badge(cellClass), cellClass.name],
+      ),
       element(
         "dl",
         {},
@@ -38,8 +67,10 @@ function aboutSelection({ specimen, selection, gallery, viewer, commands }) {
     element(
       "div.cell-actions",
       {},
-      action(`Accept${these}`, "Enter", () => commands.accept()),
-      action("View in context", "V", () => viewer.open()),
+      isClump && action("Add its cells", "A", () => viewer.toggleAdding()),
+      !(isClump && viewer.isEmptyClump(cell)) && action(`Accept${these}`, "Enter", () => commands.accept()),
+      !viewer.isOpen && !isClump && action("In context", "V", () => stage.show(viewer)),
+      cells.length === 1 && action("Pin a feature", "J", () => pinToSelected(page)),
       action(outOrBack, "Del", () => commands.takeOutOrPutBack()),
     ),
   ];
@@ -61,28 +92,24 @@ function closeUp(specimen, cell, outlines) {
 }
 
 function facts(specimen, cell) {
-  const suggested = specimen.kinds.get(cell.suggested);
+  const suggested = specimen.classes.get(cell.suggested);
   const source = specimen.sources[cell.source];
+  const pinned = specimen.summary.findings.filter((finding) => finding.cell === cell.id);
   return [
     ["Suggested", suggested ? `${suggested.name}, ${confidence(cell.confidence)}` : "Nothing: added in review"],
-    ["Runner-up", specimen.kinds.get(cell.runner_up)?.name],
+    ["Runner-up", specimen.classes.get(cell.runner_up)?.name],
     ["Referred", cell.referral && capital(cell.referral)],
     ["Decided by", cell.reviewer],
+    ["Shows", pinned.map(({ text }) => text).join(", ")],
     ["Not counted", cell.exclusion && capital(cell.exclusion)],
     [`Cell ${cell.id}`, source.name],
   ].filter(([, value]) => value);
 }
 
-function action(caption, key, onclick) {
-  return element("button", { onclick, "data-focus": key }, caption, element("kbd", { "aria-hidden": "true" }, key));
-}
-
-function hint({ viewer }) {
-  return element(
-    "div.hint",
-    {},
-    element("h2", {}, "No cell selected"),
-    element("p", {}, "Click a cell or press an arrow key, then give it a class with its key or the buttons below."),
-    action("View the film", "V", () => viewer.open()),
+function hint() {
+  const advice = byKeysOrTouch(
+    "Click a cell or press an arrow key, then give it a class with its key or the buttons below.",
+    "Tap a cell, or tick several, then tap a class below.",
   );
+  return element("div.hint", {}, element("h2", {}, "No cell selected"), element("p", {}, advice));
 }

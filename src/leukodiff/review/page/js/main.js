@@ -1,63 +1,44 @@
-// Start the page: the worklist, or one specimen with its parts wired together.
+// One specimen's page, with its parts wired together.
 
+import { showAcceptShown } from "./accepting.js";
 import { getJson } from "./api.js";
 import { showClasses } from "./classes.js";
 import { Commands } from "./commands.js";
-import { showDetails } from "./details.js";
+import { DetailsForm } from "./details.js";
 import { byId } from "./dom.js";
 import { showExports } from "./exports.js";
+import { showFollowUp } from "./follow-up.js";
 import { Gallery } from "./gallery.js";
+import { Grading } from "./grading.js";
 import { showHeader } from "./header.js";
-import { showInspector } from "./inspector.js";
+import { Inspector } from "./inspector.js";
 import { listenToKeys } from "./keys.js";
 import { QUEUE, Specimen } from "./model.js";
-import { showBanner } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { Selection } from "./selection.js";
+import { Stage } from "./stage.js";
+import { start } from "./start.js";
 import { showSummary } from "./summary.js";
-import { showAcceptShown, showTabs } from "./tabs.js";
+import { showTabs } from "./tabs.js";
 import { Viewer } from "./viewer.js";
-import { showWorklist } from "./worklist.js";
 
-function showSpecimen(specimen) {
+start(async (vocabulary, query) => {
+  const address = `/api/specimens/${encodeURIComponent(query.get("specimen") ?? vocabulary.only_specimen)}`;
+  const page = { specimen: new Specimen(address, vocabulary, await getJson(address)) };
   byId("specimen").hidden = false;
-  const selection = new Selection(specimen);
-  const outbox = new Outbox(specimen);
-  const commands = new Commands(specimen, selection, outbox);
-  const gallery = new Gallery(specimen, selection, outbox);
-  const viewer = new Viewer(specimen, selection, gallery, commands);
-  const page = { specimen, selection, outbox, commands, gallery, viewer };
-  const parts = [
-    showHeader,
-    showTabs,
-    showAcceptShown,
-    showClasses,
-    showInspector,
-    showSummary,
-    showDetails,
-    showExports,
-  ];
-  for (const show of parts) show(page);
+  page.selection = new Selection(page);
+  page.outbox = new Outbox(page);
+  page.commands = new Commands(page);
+  page.stage = new Stage();
+  page.gallery = new Gallery(page);
+  page.viewer = new Viewer(page);
+  page.grading = new Grading(page);
+  page.inspector = new Inspector(page);
+  page.details = new DetailsForm(page);
+  for (const show of [showHeader, showTabs, showAcceptShown, showClasses, showSummary, showFollowUp, showExports])
+    show(page);
   listenToKeys(page);
-  gallery.goTo(QUEUE);
-}
-
-async function start() {
-  const query = new URLSearchParams(location.search);
-  // The cookie has taken over from the token, which should stay out of the address bar and bookmarks.
-  query.delete("token");
-  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
-
-  const vocabulary = await getJson("api/vocabulary");
-  byId("disclaimer").textContent = vocabulary.disclaimer;
-  const key = query.get("specimen") ?? (query.has("worklist") ? null : vocabulary.only_specimen);
-  if (!key) return showWorklist();
-  const address = `api/specimens/${encodeURIComponent(key)}`;
-  showSpecimen(new Specimen(address, vocabulary, await getJson(address)));
-}
-
-// A page brought back by the Back button would show a worklist from before the review.
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-start().catch((error) =>
-  showBanner("start", "urgent", error.message, { Worklist: () => location.assign("?worklist") }),
-);
+  page.gallery.goTo(QUEUE);
+  // What a program built on this server adds to the page.
+  for (const address of vocabulary.modules) (await import(address)).default(page);
+});

@@ -3,62 +3,72 @@
 export const QUEUE = "queue";
 export const NOT_COUNTED = "not_counted";
 
+// Mistakes gather among the least confident cells, so those lead each class. The queue's order is the server's.
+const byConfidence = (a, b) => a.confidence - b.confidence || a.id - b.id;
+const byQueueOrder = (a, b) => a.queue_order.reduce((order, part, index) => order || part - b.queue_order[index], 0);
+
+/** Sends "change", whose `detail.theirs` lists the cells that someone else has changed, as they were before. */
 export class Specimen extends EventTarget {
+  cells = new Map();
+  changedBy = new Map(); // from a cell's id to the colleague who last changed it
+
   constructor(address, vocabulary, whole) {
     super();
-    this.address = address;
-    this.vocabulary = vocabulary;
-    this.kinds = new Map(vocabulary.kinds.map((kind) => [kind.id, kind]));
-    this.run = whole.run;
-    this.sources = whole.sources;
-    this.provenance = whole.provenance;
-    this.cells = new Map();
+    Object.assign(this, { address, vocabulary, run: whole.run });
+    this.classes = new Map(vocabulary.classes.map((cellClass) => [cellClass.id, cellClass]));
+    const labels = vocabulary.classes.filter(({ id, label }) => id === label);
+    const galleries = [
+      { id: QUEUE, name: "Awaiting review" },
+      ...labels.map((cellClass) => ({ id: cellClass.id, name: cellClass.plural, cellClass })),
+      { id: NOT_COUNTED, name: "Not counted" },
+    ];
+    this.galleries = new Map(galleries.map((gallery) => [gallery.id, { ...gallery, cells: [] }]));
     this.update(whole);
   }
 
   update(news) {
-    for (const row of news.cells) {
+    const columns = this.vocabulary.cell_columns;
+    const cells = news.cells.map((row) => {
       const cell = {};
-      this.vocabulary.cell_columns.forEach((column, index) => (cell[column] = row[index]));
-      this.cells.set(cell.id, cell);
+      columns.forEach((column, index) => (cell[column] = row[index]));
+      return cell;
+    });
+    const theirs = [];
+    for (const [id, name] of Object.entries(news.theirs)) {
+      this.changedBy.set(Number(id), name);
+      if (this.cells.has(Number(id))) theirs.push(this.cells.get(Number(id)));
     }
-    for (const id of news.removed) this.cells.delete(id);
-    this.revision = news.revision;
-    this.summary = news.summary;
-    this.#sortIntoGalleries();
-    this.dispatchEvent(new Event("change"));
+    this.#rearrange([...cells.map(({ id }) => id), ...news.removed], cells);
+    Object.assign(this, { revision: news.revision, summary: news.summary }, news.count);
+    this.dispatchEvent(new CustomEvent("change", { detail: { theirs } }));
   }
 
-  kindOf(cell) {
-    return this.kinds.get(cell.kind);
+  classOf(cell) {
+    return this.classes.get(cell.class);
   }
 
   galleryOf(cell) {
-    const id = cell.awaiting ? QUEUE : cell.exclusion ? NOT_COUNTED : this.kindOf(cell).label;
-    return this.galleries.get(id);
+    return this.galleries.get(cell.awaiting ? QUEUE : cell.exclusion ? NOT_COUNTED : this.classOf(cell).label);
   }
 
   pictureAddress(cell, file = "picture.jpg") {
     return `${this.address}/cells/${cell.id}/${file}?run=${this.run}`;
   }
 
-  #sortIntoGalleries() {
-    const classes = this.vocabulary.kinds.filter((kind) => kind.id === kind.label);
-    const galleries = [
-      { id: QUEUE, name: "Awaiting review" },
-      ...classes.map((kind) => ({ id: kind.id, name: kind.plural, kind })),
-      { id: NOT_COUNTED, name: "Not counted" },
-    ];
-    this.galleries = new Map(galleries.map((gallery) => [gallery.id, { ...gallery, cells: [] }]));
-    for (const cell of this.cells.values()) this.galleryOf(cell).cells.push(cell);
-
-    // Mistakes gather among the least confident cells, so those lead. The queue leads with its emergencies.
-    for (const { cells } of this.galleries.values()) cells.sort((a, b) => a.confidence - b.confidence || a.id - b.id);
-    const alarming = ["blast", "promyelocyte"];
-    const urgency = (cell) => (alarming.includes(cell.kind) ? -1 : this.vocabulary.referrals.indexOf(cell.referral));
-    const kinds = [...alarming, ...this.kinds.keys()]; // likely debris comes last
-    const rank = (cell) => kinds.indexOf(cell.kind);
-    this.galleries.get(QUEUE).cells.sort((a, b) => urgency(a) - urgency(b) || rank(a) - rank(b));
-    this.ordered = [...this.galleries.values()].flatMap((gallery) => gallery.cells);
+  /** Only the galleries that lose or gain a cell are touched, and those are nearly in order already. */
+  #rearrange(leavingIds, arriving) {
+    const leaving = new Set(leavingIds.map((id) => this.cells.get(id)).filter(Boolean));
+    for (const id of leavingIds) this.cells.delete(id);
+    const changed = new Set([...leaving, ...arriving].map((cell) => this.galleryOf(cell).id));
+    for (const [id, gallery] of this.galleries) {
+      const cells = changed.has(id) ? gallery.cells.filter((cell) => !leaving.has(cell)) : gallery.cells;
+      this.galleries.set(id, { ...gallery, cells }); // a new record, so that its heading is drawn again
+    }
+    for (const cell of arriving) {
+      this.cells.set(cell.id, cell);
+      this.galleryOf(cell).cells.push(cell);
+    }
+    for (const id of changed) this.galleries.get(id).cells.sort(id === QUEUE ? byQueueOrder : byConfidence);
+    this.ordered = [].concat(...[...this.galleries.values()].map((gallery) => gallery.cells));
   }
 }

@@ -6,16 +6,14 @@ import { hideBanner, showBanner, toast } from "./notices.js";
 import { some } from "./words.js";
 
 const POLL_MS = 2000;
-
-/** A refused detail has a banner of its own, which goes once that detail is put right. */
-const refusalOf = (action) => `refused ${action.name ?? "decision"}`;
+const LEAVE_SIGNED = ["sign", "call", "refer", "cancel_referral"]; // actions that start no amendment
 
 export class Outbox extends EventTarget {
   #waiting = [];
   #whenEmpty = [];
-  failed = false;
+  #error = null; // why the first waiting action is stuck
 
-  constructor(specimen) {
+  constructor({ specimen }) {
     super();
     this.specimen = specimen;
     addEventListener("beforeunload", (event) => this.busy && event.preventDefault());
@@ -24,6 +22,19 @@ export class Outbox extends EventTarget {
 
   get busy() {
     return this.#waiting.length > 0;
+  }
+
+  get failed() {
+    return this.#error !== null;
+  }
+
+  /** The server did not answer, so the action may have been stored or not. */
+  get unanswered() {
+    return this.#error?.status === 0;
+  }
+
+  get isAmending() {
+    return this.busy && !LEAVE_SIGNED.includes(this.#waiting.at(-1).action.do);
   }
 
   get savingCells() {
@@ -35,17 +46,22 @@ export class Outbox extends EventTarget {
     return new Promise((resolve) => (this.busy ? this.#whenEmpty.push(resolve) : resolve()));
   }
 
-  /** `action.seen` is the revision that the reviewer was looking at. Resolves to the answer, or null if not saved. */
-  send(action) {
+  /**
+   * `action.seen` is the revision that the reviewer was looking at. Resolves to the answer, or null if not saved. A
+   * refusal goes in a banner, unless the action has its own `onRefusal(message)`.
+   */
+  send({ onRefusal, ...action }) {
+    // By this id the server knows an action that is sent again, and does it only once.
+    const request = crypto.getRandomValues(new Uint32Array(4)).join("-");
     return new Promise((resolve) => {
-      this.#waiting.push({ action, resolve });
+      this.#waiting.push({ action: { ...action, request }, resolve, onRefusal });
       if (this.#waiting.length === 1) this.#sendAll();
       else this.#announce();
     });
   }
 
   async #sendAll() {
-    this.failed = false;
+    this.#error = null;
     this.#announce();
     while (this.busy) {
       const { action } = this.#waiting[0];
@@ -56,54 +72,67 @@ export class Outbox extends EventTarget {
         if (answer.action === action.seen + 1) {
           for (const next of this.#waiting.slice(1)) if (next.action.seen === action.seen) next.action.seen += 1;
         }
-        hideBanner("offline");
-        if (action.name) hideBanner(refusalOf(action));
-        this.#finish(answer);
+        for (const banner of ["offline", "failed", action.do === "sign" && "refused"]) hideBanner(banner);
+        const { resolve } = this.#waiting.shift();
+        this.#take(answer);
+        resolve(answer);
+        const isLast = !this.busy; // a listener may send the next action, which then starts its own loop
+        this.#announce();
+        if (isLast) return;
       } catch (error) {
-        if (!error.refused) return this.#stop(error);
-        this.#drop(error);
-        return this.#catchUp();
+        return error.refused ? this.#refuse(error) : this.#stop(error);
       }
     }
   }
 
-  #finish(answer) {
-    const { resolve } = this.#waiting.shift();
-    this.#take(answer);
-    resolve(answer);
-    this.#announce();
+  /** Those behind a refused action go too: they were decided on a picture of the specimen that has proved wrong. */
+  #refuse({ message }) {
+    const [{ onRefusal }, ...behind] = this.#waiting;
+    const others = behind.length ? ` The ${some(behind.length, "change")} after it went unsaved too.` : "";
+    onRefusal?.(message);
+    if (!onRefusal || behind.some((next) => !next.onRefusal)) {
+      showBanner("refused", "warning", `Not saved. ${message}${others}`, { OK: () => {} });
+    }
+    return this.#dropAll();
   }
 
-  /** An undo that waits behind a refused action would undo the wrong thing, so those behind it go too. */
-  #drop(error) {
-    const dropped = this.#waiting.splice(0);
-    const others = dropped.length > 1 ? ` The ${some(dropped.length - 1, "change")} after it went unsaved too.` : "";
-    if (error)
-      showBanner(refusalOf(dropped[0].action), "warning", `Not saved. ${error.message}${others}`, { OK: () => {} });
-    for (const { resolve } of dropped) resolve(null);
-    this.failed = false;
+  async #dropAll() {
+    await this.#catchUp(true);
+    hideBanner("failed");
+    this.#error = null;
+    for (const { resolve } of this.#waiting.splice(0)) resolve(null);
     this.#announce();
   }
 
   #stop(error) {
-    this.failed = true;
+    this.#error = error;
     hideBanner("offline");
-    const buttons = { "Try again": () => this.#sendAll(), Discard: () => this.#drop() };
-    showBanner("failed", "urgent", `Not saved: ${some(this.#waiting.length, "change")}. ${error.message}`, buttons);
+    const changes = some(this.#waiting.length, "change");
+    const state = this.unanswered ? `No answer: ${changes} may not be saved.` : `Not saved: ${changes}.`;
+    const buttons = {
+      "Try again": () => this.failed && this.#sendAll(),
+      Discard: () => {
+        if (!this.failed) return;
+        this.#error = null;
+        this.#dropAll();
+      },
+    };
+    showBanner("failed", "urgent", `${state} ${error.message}`, buttons);
     this.#announce();
   }
 
   async #poll() {
-    if (!this.busy && !document.hidden) await this.#catchUp();
+    if (this.unanswered) await this.#sendAll();
+    else if (!this.busy && !document.hidden) await this.#catchUp();
     setTimeout(() => this.#poll(), POLL_MS);
   }
 
-  async #catchUp() {
+  async #catchUp(evenIfBusy = false) {
     const { address, run, revision } = this.specimen;
     try {
       const news = await getJson(`${address}/changes?run=${run}&since=${revision}`);
       hideBanner("offline");
-      if (!this.busy && revision === this.specimen.revision) this.#take(news);
+      if ((evenIfBusy || !this.busy) && revision === this.specimen.revision) this.#take(news);
     } catch (error) {
       const buttons = error.status === 409 ? { Reload: () => location.reload() } : {};
       if (!this.failed) showBanner("offline", "urgent", error.message, buttons);

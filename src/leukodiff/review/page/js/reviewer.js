@@ -3,20 +3,25 @@
 import { showDialog } from "./dialog.js";
 import { element } from "./dom.js";
 
-export const reviewer = new EventTarget();
-reviewer.name = localStorage.getItem("reviewer") ?? "";
+// A cookie, since the browser's other stores belong to one port, and each start of the server takes a new one.
+const COOKIE = "leukodiff_reviewer";
+const KEPT_S = 365 * 24 * 3600;
 
-export function nameField() {
-  const rules = { required: true, pattern: ".*\\S.*", maxlength: 200 };
-  const input = element("input", { name: "reviewer", value: reviewer.name, autofocus: true, ...rules });
-  return element("label", {}, "Your name", input);
+export const reviewer = new EventTarget();
+reviewer.name = decodeURIComponent(document.cookie.match(`(?:^|; )${COOKIE}=([^;]*)`)?.[1] ?? "");
+
+export function nameField(value = reviewer.name) {
+  const rules = { required: true, pattern: ".*\\p{L}.*", title: "A name, with letters in it", maxlength: 200 };
+  return element("label", {}, "Your name", element("input", { name: "reviewer", value, autofocus: true, ...rules }));
 }
 
 export function takeName(form) {
-  reviewer.name = form.elements.reviewer.value.trim().replace(/\s+/g, " ");
-  localStorage.setItem("reviewer", reviewer.name);
+  reviewer.name = form.elements.reviewer.value.toWellFormed().trim().replace(/\s+/g, " ");
+  document.cookie = `${COOKIE}=${encodeURIComponent(reviewer.name)}; Path=/; Max-Age=${KEPT_S}; SameSite=Strict`;
   reviewer.dispatchEvent(new Event("change"));
 }
+
+export const haveName = async () => Boolean(reviewer.name) || askName();
 
 export async function askName() {
   const why = element("p.muted", {}, "The history records each decision under this name.");

@@ -1,65 +1,98 @@
-import { finishTyping, unsavedField } from "./details.js";
-import { showDialog } from "./dialog.js";
-import { element } from "./dom.js";
+import { confirm, showDialog } from "./dialog.js";
+import { byId, element } from "./dom.js";
 import { download } from "./exports.js";
+import { NOT_PHONED, recordCall } from "./follow-up.js";
 import { QUEUE } from "./model.js";
 import { hideBanner, showBanner, toast } from "./notices.js";
 import { nameField, reviewer, takeName } from "./reviewer.js";
-import { fillDifferential } from "./summary.js";
+import { fillDifferential, morphologyLines } from "./summary.js";
 import { flagItem, some } from "./words.js";
 
 /** Show exactly what will be signed. The server refuses if anything has changed since it was shown. */
-export async function sign({ specimen, outbox, gallery, viewer }) {
-  if (outbox.failed) return toast("A change is not saved. Try it again or discard it before you sign.");
-  await finishTyping();
-  await outbox.emptied();
+export async function sign(page) {
+  const { specimen, commands, details } = page;
+  if (!(await details.settle("sign")) || document.querySelector("dialog") || !(await isReady(page))) return;
   const { summary, revision } = specimen;
-  if (document.querySelector("dialog")) return;
-  if (unsavedField()) {
-    unsavedField().focus();
-    return toast("This entry is not saved. Correct it before you sign.");
-  }
-  if (summary.signature) return toast("This version is signed already.");
-  if (summary.awaiting_review) {
-    viewer.close();
-    gallery.goTo(QUEUE);
-    return toast(`Decide the ${some(summary.awaiting_review, "cell")} awaiting review before you sign.`);
-  }
-  const version = summary.versions.length + 1;
-  const { specimen_id, patient_id, age_years, wbc, comment } = summary.details;
-  const facts = [
-    patient_id && `Patient ${patient_id}`,
-    age_years === null ? "No age given" : `Age ${age_years}`,
-    wbc === null ? "No WBC given" : `WBC ${wbc} × 10⁹/L`,
-    some(summary.leukocytes, "leukocyte"),
-  ];
-  const form = await showDialog({
-    title: version > 1 ? `Sign version ${version} of ${specimen_id}` : `Sign ${specimen_id}`,
-    body: [
-      element("p.muted", {}, facts.filter(Boolean).join(" · ")),
-      element(
-        "div.to-sign",
-        {},
-        fillDifferential(element("table.differential"), specimen),
-        element(
-          "div",
-          {},
-          element("ul", {}, summary.flags.map(flagItem)),
-          comment && element("p.comment", {}, comment),
-        ),
-      ),
-      nameField(),
-    ],
+  const isSecond = Boolean(summary.signature);
+  const version = summary.versions.length + (isSecond ? 0 : 1);
+  const what = `${version > 1 ? `version ${version} of ` : ""}${summary.details.specimen_id}`;
+  let refusal = "Not signed.";
+  const signed = await showDialog({
+    title: isSecond ? `Second signature on ${what}` : `Sign ${what}`,
+    body: whatIsSigned(page),
+    foot: nameField(summary.signature?.name === reviewer.name ? "" : reviewer.name),
     confirm: "Sign",
     wide: true,
+    submit: async (form) => {
+      takeName(form);
+      const onRefusal = (message) => (refusal = message);
+      if (!(await commands.record({ do: "sign", seen: revision, onRefusal }))) throw new Error(refusal);
+    },
   });
-  if (!form) return;
-  takeName(form);
-  if (await outbox.send({ do: "sign", reviewer: reviewer.name, seen: revision })) offerNextSteps(specimen, version);
+  if (signed) offerNextSteps(page, version);
 }
 
-function offerNextSteps(specimen, version) {
-  showBanner("signed", "good", `✓ Version ${version} is signed.`, {
+/** If something must be done first, lead the reviewer to it. */
+async function isReady({ specimen, gallery }) {
+  const { awaiting_review, blocks_signing, smudge, details, signature } = specimen.summary;
+  if (awaiting_review) {
+    gallery.goTo(QUEUE);
+    return toast(`Decide the ${some(awaiting_review, "cell")} awaiting review before you sign.`);
+  }
+  if (smudge.undecided) byId("smudge").querySelector("select").focus();
+  if (blocks_signing) return toast(blocks_signing);
+  if (details.patient_id || signature) return true;
+  const text = "The report will not say whose blood this is, and cannot be filed under a patient.";
+  if (await confirm("Sign with no patient id?", text, "Go on without one")) return true;
+  return byId("details").elements.patient_id.focus();
+}
+
+function whatIsSigned({ specimen }) {
+  const { summary } = specimen;
+  const facts = Object.entries(summary.facts).map(([name, text]) =>
+    element("span", {}, `${name} `, element("b", {}, text)),
+  );
+  const flags = [...summary.flags];
+  if (summary.needs_call) flags.splice(flags.findLastIndex(({ severity }) => severity === "urgent") + 1, 0, NOT_PHONED);
+  const list = (title, lines) =>
+    lines.length > 0 &&
+    element(
+      "div.small",
+      {},
+      element("b", {}, title),
+      lines.map((text) => element("p", {}, text)),
+    );
+  return [
+    element("p.facts", {}, facts),
+    element(
+      "div.to-sign",
+      {},
+      element(
+        "div",
+        {},
+        element("ul", {}, flags.map(flagItem)),
+        list("Left out of the count", specimen.left_out),
+        list("Changed since the last signature", summary.changes),
+        list("Referral and phone calls", summary.follow_up),
+      ),
+      element(
+        "div",
+        {},
+        fillDifferential(element("table.differential"), specimen),
+        element("dl.morphology", {}, morphologyLines(specimen)),
+        summary.details.comment && element("p.comment", {}, summary.details.comment),
+      ),
+    ),
+  ];
+}
+
+function offerNextSteps(page, version) {
+  const { specimen } = page;
+  const { awaiting_second_signature, needs_call } = specimen.summary;
+  const state = awaiting_second_signature ? "is signed, and awaits a second signature" : "is signed";
+  toast("");
+  showBanner("signed", "good", `✓ Version ${version} ${state}. Its PDF goes into the specimen's folder.`, {
+    ...(needs_call && { "Record the phone call": () => recordCall(page) }),
     "Save the PDF": () => download(`${specimen.address}/export/pdf?version=${version}`),
     "Go to the worklist": () => location.assign("?worklist"),
     Close: () => {},

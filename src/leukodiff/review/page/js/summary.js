@@ -1,17 +1,23 @@
 // The differential and its flags. Every figure arrives worked out and worded by the server.
 
 import { byId, element, fill } from "./dom.js";
-import { badge, flagItem, some } from "./words.js";
+import { callReminder } from "./follow-up.js";
+import { badge, capital, flagItem, some } from "./words.js";
 
-export function showSummary({ specimen }) {
+export function showSummary(page) {
+  const { specimen } = page;
   const draw = () => {
     const { summary } = specimen;
     byId("leukocytes").textContent = some(summary.leukocytes, "leukocyte");
     fillDifferential(byId("differential"), specimen);
+    byId("disclaimer").textContent = `${specimen.vocabulary.disclaimer} ${summary.scope}`;
+    byId("provenance").textContent = specimen.provenance;
     byId("could-move").textContent = summary.could_move;
+    fill(byId("morphology"), morphologyLines(specimen));
     const leads = ({ severity }, index) => severity === "urgent" || (severity === "warning" && index === 0);
     const others = summary.flags.filter((flag, index) => !leads(flag, index));
-    fill(byId("leading-flags"), summary.flags.filter((flag) => !others.includes(flag)).map(flagItem));
+    const leading = summary.flags.filter((flag) => !others.includes(flag)).map(flagItem);
+    fill(byId("leading-flags"), leading, summary.needs_call && !summary.awaiting_review && callReminder(page));
     fill(byId("flags"), others.map(flagItem));
     const warnings = others.filter(({ severity }) => severity === "warning").length;
     byId("to-flags").textContent = `${warnings ? some(warnings, "warning") : some(others.length, "note")} ↓`;
@@ -20,34 +26,59 @@ export function showSummary({ specimen }) {
   };
   specimen.addEventListener("change", draw);
   byId("to-flags").addEventListener("click", () => byId("flags").scrollIntoView({ block: "nearest" }));
-  byId("provenance").textContent = specimen.provenance;
+  showSmudgeRule(page);
   draw();
 }
 
-export function fillDifferential(table, { summary, kinds }) {
-  const hasAbsolute = summary.lines.some((line) => line.absolute);
-  const headings = ["Cells", "%", "95% CI", ...(hasAbsolute ? ["10⁹/L"] : [])];
-  const row = (line) => {
-    const kind = kinds.get(line.kind);
-    const isSubtype = kind.id !== kind.label;
-    const mark = line.mark && element("b.mark", { title: line.mark }, line.mark === "high" ? "H" : "L");
-    const figures = line.has_percent
-      ? [
-          element("td.percent", {}, !line.absolute && mark, line.percent),
-          element("td.muted", {}, line.interval),
-          hasAbsolute && element("td", {}, line.absolute && mark, line.absolute),
-        ]
-      : [element("td.muted", { colspan: headings.length - 1 }, line.percent)];
-    const title = line.after_review && `${line.after_review}% once the waiting cells are decided`;
+export const morphologyLines = ({ summary }) =>
+  Object.entries(summary.morphology).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+
+function showSmudgeRule({ specimen, commands }) {
+  const choice = byId("smudge").querySelector("select");
+  const draw = () => {
+    const { seen, undecided, chosen, usual } = specimen.summary.smudge;
+    const rules = specimen.vocabulary.smudge_rules;
+    const options = { "": undecided ? "Choose how they count…" : `As the settings say: ${rules[usual]}` };
+    for (const [rule, words] of Object.entries(rules)) options[rule] = capital(words);
+    fill(
+      choice,
+      Object.entries(options).map(([value, words]) => element("option", { value }, words)),
+    );
+    choice.value = chosen ?? "";
+    Object.assign(byId("smudge"), { hidden: !seen && !chosen, className: undecided ? "flag warning" : "" });
+  };
+  choice.addEventListener("change", () => commands.send({ do: "smudge_rule", rule: choice.value || null }).then(draw));
+  specimen.addEventListener("change", draw);
+  draw();
+}
+
+/** There is room for four columns. A row's tooltip has the others. */
+export function fillDifferential(table, { summary, classes }) {
+  const { columns, rows, per_hundred } = summary.table;
+  const keys = ["count", "percent", "with_smudge" in columns ? "with_smudge" : "interval", "absolute"].filter(
+    (key) => key in columns,
+  );
+  const row = ({ class: id, texts, marks, has_percent }) => {
+    const cellClass = classes.get(id);
+    const isSubtype = cellClass.id !== cellClass.label;
+    const figure = (key) => {
+      const mark = marks[key] && element(marks[key].length > 1 ? "b.mark.critical" : "b.mark", {}, marks[key]);
+      return element(`td.${key}`, {}, mark, texts[key]);
+    };
+    const figures = has_percent
+      ? keys.map(figure)
+      : [figure("count"), element("td.muted", { colspan: keys.length - 1 }, texts.percent)];
+    const all = Object.entries(texts)
+      .filter(([, text]) => text)
+      .map(([key, text]) => `${columns[key]}: ${text}`);
     return element(
       isSubtype ? "tr.subtype" : "tr",
-      { title, "data-drop": kind.id, "data-kind": kind.id },
-      element("th", { scope: "row", title: line.name }, !isSubtype && badge(kind), kind.brief),
-      element("td.count", {}, line.count.toLocaleString("en")),
+      { title: [cellClass.plural, ...all].join("\n"), "data-drop": id, "data-class": id },
+      element("th", { scope: "row" }, !isSubtype && badge(cellClass), cellClass.brief),
       figures,
     );
   };
-  const span = { colspan: headings.length + 1 };
+  const divider = element("tr.divider", {}, element("th", { colspan: keys.length + 1 }, "Per 100 leukocytes"));
   return fill(
     table,
     element(
@@ -57,15 +88,10 @@ export function fillDifferential(table, { summary, kinds }) {
         "tr",
         {},
         element("td"),
-        headings.map((text) => element("th", {}, text)),
+        keys.map((key) => element("th", {}, columns[key])),
       ),
     ),
-    element("tbody", {}, summary.lines.map(row)),
-    element(
-      "tbody",
-      {},
-      element("tr.divider", {}, element("th", span, "Per 100 leukocytes")),
-      summary.per_hundred.map(row),
-    ),
+    element("tbody", {}, rows.map(row)),
+    element("tbody", {}, divider, per_hundred.map(row)),
   );
 }

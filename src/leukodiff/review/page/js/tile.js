@@ -2,7 +2,7 @@
 
 import { element } from "./dom.js";
 import { QUEUE } from "./model.js";
-import { badge, capital, confidence, number, some } from "./words.js";
+import { badge, byKeysOrTouch, capital, confidence, number, some } from "./words.js";
 
 /** Every picture shows the same number of micrometres, so equal sizes on the page mean one scale. */
 export function picture(specimen, cell, outlines) {
@@ -11,40 +11,46 @@ export function picture(specimen, cell, outlines) {
 }
 
 export function tile(specimen, cell, outlines) {
-  const kind = specimen.kindOf(cell);
-  const runnerUp = specimen.kinds.get(cell.runner_up);
+  const cellClass = specimen.classOf(cell);
+  const runnerUp = specimen.classes.get(cell.runner_up);
   const sureness = cell.reviewer
     ? element("span.confirmed", {}, "✓")
     : element("span", {}, confidence(cell.confidence));
   const reason = cell.awaiting ? cell.referral : cell.exclusion;
-  const words = [kind.name, cell.reviewer && `decided by ${cell.reviewer}`, runnerUp && `or ${runnerUp.name}`, reason];
+  const words = [
+    cellClass.name,
+    cell.reviewer && `decided by ${cell.reviewer}`,
+    runnerUp && `or ${runnerUp.name}`,
+    reason,
+  ];
   const description = `Cell ${cell.id}: ${words.filter(Boolean).join(", ")}`;
-  const isUrgent = cell.awaiting && cell.referral.startsWith("possible");
   return element(
     "div.tile",
     { id: `cell-${cell.id}`, role: "option", draggable: "true", "aria-label": description, title: description },
     picture(specimen, cell, outlines),
     element("span.tick"),
     !cell.awaiting && cell.exclusion && element("div.left-out", {}, capital(cell.exclusion)),
-    element("div.caption", { "data-label": kind.label }, element("span.name", {}, kind.brief), sureness),
+    element("div.caption", { "data-label": cellClass.label }, element("span.name", {}, cellClass.brief), sureness),
     cell.awaiting && element("div.runner-up", {}, runnerUp ? `or ${runnerUp.brief.toLowerCase()}` : "no runner-up"),
-    cell.awaiting && element(isUrgent ? "div.reason.urgent" : "div.reason", {}, capital(cell.referral)),
+    cell.awaiting && element(cell.loud ? "div.reason.urgent" : "div.reason", {}, capital(cell.referral)),
   );
 }
 
-export function heading(specimen, { id, name, kind, cells }) {
+export function heading(specimen, { id, name, cellClass, cells }) {
   const confirmed = cells.filter((cell) => cell.reviewer).length;
   const notes = {
-    [QUEUE]: cells.length > 0 && "Press a class key, or Enter to accept the suggestion",
-    [kind?.id]: confirmed ? `${number(confirmed)} confirmed` : "least confident first",
+    [QUEUE]:
+      cells.length > 0 &&
+      byKeysOrTouch("Press a class key, or Enter to accept the suggestion", "Tap a class below, or Accept"),
+    [cellClass?.id]: confirmed ? `${number(confirmed)} confirmed` : "least confident first",
   };
-  const title = element("h2", {}, kind && badge(kind), name, element("span.tally", {}, number(cells.length)));
+  const title = element("h2", {}, cellClass && badge(cellClass), name, element("span.tally", {}, number(cells.length)));
   const done = specimen.summary.signature
     ? `Signed by ${specimen.summary.signature.name}.`
     : `Nothing is waiting. Look over the ${some(specimen.cells.size, "cell")} below, then sign.`;
   return element(
     "div.heading",
-    { role: "presentation", "data-drop": kind?.id },
+    { role: "presentation", "data-drop": cellClass?.id },
     element("div", {}, title, element("span.muted", {}, notes[id])),
     !cells.length && element("p.all-done", {}, `✓ ${done}`),
   );

@@ -11,7 +11,11 @@ export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateSty
 export const confidence = (share) => `${Math.min(99, Math.floor(100 * share))}%`;
 
 /** The letters as well as the colour: colour alone never tells classes apart. */
-export const badge = (kind) => element("span.badge", { "data-label": kind.label, title: kind.name }, kind.short);
+export const badge = (cellClass) =>
+  element("span.badge", { "data-label": cellClass.label, title: cellClass.name }, cellClass.short);
+
+/** Advice for a keyboard, and for a tablet. The stylesheet shows the one that fits. */
+export const byKeysOrTouch = (keys, touch) => [element("span.by-keys", {}, keys), element("span.by-touch", {}, touch)];
 
 export function flagItem(flag) {
   const signs = { urgent: "!!", warning: "!", note: "i" };

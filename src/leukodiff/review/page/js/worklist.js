@@ -2,12 +2,12 @@
 
 import { getJson } from "./api.js";
 import { byId, element, fill } from "./dom.js";
+import { start } from "./start.js";
 import { flagItem, moment, number, some, statusWords } from "./words.js";
 
 const PAGE = 200;
 
-export async function showWorklist() {
-  byId("worklist").hidden = false;
+async function showWorklist() {
   const specimens = await getJson("api/specimens");
   const search = byId("worklist-search");
   let limit = PAGE;
@@ -59,3 +59,5 @@ function row(entry) {
     element("td", {}, status, entry.signature && element("div.muted.small", {}, entry.signature.name)),
   );
 }
+
+start(showWorklist);
