@@ -33,7 +33,7 @@ ORDINARY_BLOOD = {
 }
 RARE = 0.001
 ORDINARY_CELLS = 20  # the weight, in cells, that pulls a specimen's mix towards ordinary blood
-ROUNDS = 30
+MOST_ROUNDS = 50
 
 
 def with_prior(evidence: Shares, witnesses: Shares, classes: Sequence[str], training_mix: Sequence[float]) -> Shares:
@@ -57,8 +57,10 @@ def with_prior(evidence: Shares, witnesses: Shares, classes: Sequence[str], trai
 
 def _specimen_mix(likelihoods: Shares, weights: Shares, ordinary: Shares) -> Shares:
     mix = ordinary = _normalised(ordinary)
-    for _ in range(ROUNDS):
-        mix = _normalised(weights @ _normalised(likelihoods * mix) + ORDINARY_CELLS * ordinary)
+    for _ in range(MOST_ROUNDS):
+        last, mix = mix, _normalised(weights @ _normalised(likelihoods * mix) + ORDINARY_CELLS * ordinary)
+        if np.abs(mix / last - 1).max() < 0.01:
+            break
     return mix
 
 

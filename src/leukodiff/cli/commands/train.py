@@ -12,10 +12,10 @@ def command(
     method: Annotated[str, typer.Option(help="network, mircic or ramesh.")] = "network",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     skip: Annotated[list[str] | None, typer.Option(help="Leave out a class of one set, as SET:CLASS.")] = None,
-    cells: Annotated[int, typer.Option(min=1, help="Samples that the small classifier sees.")] = 200_000,
+    cells: Annotated[int, typer.Option(min=1, help="Samples that the small classifier sees.")] = 170_000,
     large_cells: Annotated[
         int, typer.Option(min=0, help="Samples that the large one sees. 0 leaves it out.")
-    ] = 320_000,
+    ] = 220_000,
     fields: Annotated[int, typer.Option(min=1, help="Samples that the detector sees.")] = 240_000,
     patches: Annotated[
         int, typer.Option(min=0, help="Samples that the scale estimator sees. 0 keeps the shipped one.")

@@ -42,8 +42,8 @@ DETECTION_THRESHOLD = 0.3
 class Plan:
     """How many samples each network sees."""
 
-    cells: int = 200_000  # the small classifier
-    large_cells: int = 320_000  # the large one; with none, the model has only the small one
+    cells: int = 170_000  # the small classifier
+    large_cells: int = 220_000  # the large one; with none, the model has only the small one
     fields: int = 240_000  # the detector, in each of its two rounds
     patches: int = 0  # the scale estimator; with none, the shipped one is kept
     seed: int = 0
