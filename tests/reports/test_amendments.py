@@ -172,6 +172,7 @@ def test_a_withdrawn_specimen_is_not_sent_and_has_no_result(tmp_path):
     for format in ("hl7", "fhir"):
         with pytest.raises(InputError, match="The recount failed"):
             text_of(read_specimen(tmp_path), format)
+    assert json.loads(text_of(read_specimen(tmp_path), "json"))["standing"] == "withdrawn"
     update_folder(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["specimen.db"]
 

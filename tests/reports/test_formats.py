@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -153,6 +154,12 @@ def test_every_loinc_code_has_its_check_digit():
     for code in filter(None, [*others, *(code for pair in LOINC.values() for code in pair)]):
         digits = [int(digit) for digit in reversed(code.replace("-", ""))]
         assert sum(digits[::2] + [sum(divmod(2 * digit, 10)) for digit in digits[1::2]]) % 10 == 0, code
+
+
+def test_the_manual_lists_the_codes_of_the_class_table():
+    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    for name, (share, absolute) in LOINC.items():
+        assert f"| {CLASSES[name].plural.capitalize()} | {share} | {absolute or ''} |" in manual
 
 
 def test_the_pdf_keeps_its_results_on_one_page_and_its_comment_whole():

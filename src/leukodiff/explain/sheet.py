@@ -46,7 +46,7 @@ class Panel:
 
     def border(self, mask: Mask, colour: str) -> None:
         zoom = 4  # so that the line follows the pixels' outer edges
-        large = np.kron(mask, np.ones((zoom, zoom), np.uint8))
+        large = mask.astype(np.uint8).repeat(zoom, 0).repeat(zoom, 1)
         for contour in cv2.findContours(large, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             self.polygon((contour.reshape(-1, 2) + 0.5) / zoom, colour)
 

@@ -1,5 +1,5 @@
 """Every output format, all from one result record."""
 
-from leukodiff.reports.formats import FORMATS, notebook_html, render, write_derived
+from leukodiff.reports.formats import FORMATS, notebook_html, render
 
-__all__ = ["FORMATS", "notebook_html", "render", "write_derived"]
+__all__ = ["FORMATS", "notebook_html", "render"]

@@ -12,7 +12,7 @@ from leukodiff.differential.lines import some
 from leukodiff.differential.result import Result
 from leukodiff.morphology import Lineage
 from leukodiff.reports.table import WBC_UNIT, mark_letters
-from leukodiff.specimen import Flag, ScaleOrigin, Signature, Specimen, Status
+from leukodiff.specimen import ScaleOrigin, Signature, Specimen, Status
 
 TITLE = "Blood film report"
 PLOT_NOTE = "Dot: the percentage. Line: its interval. Green band: the usual range."
@@ -40,19 +40,17 @@ def printed(message: str, specimen: Specimen) -> str:
     return (without_commands(message) if specimen.signature else message).replace("x 10^9/L", WBC_UNIT)
 
 
-def flag_text(flag: Flag) -> str:
-    return flag.message.replace("x 10^9/L", WBC_UNIT)
-
-
 def standing(specimen: Specimen) -> str:
     """Return one word. Unlike `status`, it is "signed" or "amended" only when nothing is left to sign."""
+    if specimen.withdrawn:
+        return "withdrawn"
     if specimen.signature is None:
         return "amended_unsigned" if specimen.status is Status.AMENDED else "preliminary"
     return "awaiting_second_signature" if specimen.awaiting_second_signature else specimen.status.value
 
 
 def is_final(specimen: Specimen) -> bool:
-    return standing(specimen) in ("signed", "amended") and not (specimen.superseded_by or specimen.withdrawn)
+    return standing(specimen) in ("signed", "amended") and not specimen.superseded_by
 
 
 def status_text(specimen: Specimen) -> str:
@@ -79,7 +77,7 @@ def identity(specimen: Specimen) -> str:
     """Return what must stand on every printed page."""
     details = specimen.details
     patient = details.patient_id and f"patient {details.patient_id}"
-    born = details.born and f"born {details.born}"
+    born = f"born {details.born}" if details.born else None
     return " · ".join(filter(None, (details.specimen_id, details.patient_name, patient, born, status_text(specimen))))
 
 
@@ -90,10 +88,10 @@ def patient_facts(specimen: Specimen) -> dict[str, str]:
         {
             "Name": details.patient_name,
             "Patient id": details.patient_id,
-            "Born": details.born and details.born.isoformat(),
+            "Born": details.born.isoformat() if details.born else None,
             "Age": None if age is None else age_text(age),
             "Sex": details.sex,
-            "Collected": details.collected and when(details.collected),
+            "Collected": when(details.collected) if details.collected else None,
         }
     )
 
@@ -180,7 +178,7 @@ def inputs_digest(specimen: Specimen) -> str | None:
 
 
 def scale_text(specimen: Specimen) -> str:
-    scales: defaultdict[Flag, ScaleOrigin, list[float]] = defaultdict(list)
+    scales: defaultdict[ScaleOrigin, list[float]] = defaultdict(list)
     for source in specimen.sources:
         scales[source.scale.origin].append(source.scale.mpp)
     return "; ".join(

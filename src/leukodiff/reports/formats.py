@@ -1,12 +1,10 @@
 """The formats by name. Each is a module with `render(result) -> bytes`, imported only when it is asked for."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import NamedTuple
 
 from leukodiff.differential.result import Result
 from leukodiff.errors import InputError
-from leukodiff.files import write_atomically
 
 
 class Format(NamedTuple):
@@ -32,11 +30,6 @@ def render(result: Result, format: str) -> bytes:
         raise InputError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
     content: bytes = import_module(f"leukodiff.reports.{FORMATS[format].module}").render(result)
     return content
-
-
-def write_derived(result: Result, folder: Path) -> None:
-    for name, content in [(name, render(result, format)) for name, format in DERIVED.items()]:
-        write_atomically(folder / name, content)
 
 
 def notebook_html(result: Result) -> str:

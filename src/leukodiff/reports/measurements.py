@@ -58,11 +58,17 @@ def _count_lobes(parts: list[Polygon]) -> int:
     mask = np.zeros((height + 4, width + 4), np.uint8)
     cv2.fillPoly(mask, [np.rint(part / GRID_UM - (x - 1, y - 1)).astype(np.int32) for part in parts], 1)
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5) * GRID_UM
-    tops = np.flatnonzero((depth >= cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (depth > 0))
+    # Only a top that is deep enough for the narrowest neck can be the middle of a lobe.
+    tops = np.flatnonzero((depth >= cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (NECK * depth >= NECK_RADII_UM[-1]))
     heights = depth.take(tops)
     centres: list[int] = []  # one point in each lobe
     for radius in NECK_RADII_UM[NECK * heights.max(initial=0) >= NECK_RADII_UM]:
         pieces = np.asarray(cv2.connectedComponents((depth > radius).view(np.uint8))[1])
-        wide, taken = tops[NECK * heights >= radius], set(pieces.take(centres).tolist())
-        centres += [top for piece, top in dict(zip(pieces.take(wide).tolist(), wide, strict=True)).items() if piece not in taken]
+        taken = set(pieces.take(centres).tolist())
+        for top, piece, height in zip(tops.tolist(), pieces.take(tops).tolist(), heights.tolist(), strict=True):
+            if NECK * height >= radius and piece not in taken:
+                centres.append(top)
+                taken.add(piece)
+        if taken.issuperset(pieces.take(tops).tolist()):
+            break
     return max(1, len(centres))

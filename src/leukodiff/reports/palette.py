@@ -1,10 +1,5 @@
 """The colours of pages and maps. Those of the classes are in `classes.py`."""
 
-from leukodiff.classes import Label
-
-CLASS_COLOURS = {label: label.colour for label in Label}
-SHORT_NAMES = {label: label.short_name for label in Label}
-
 # The page around the cells: quiet, so that the stain's own colours stand out.
 THEME = {
     "ink": "#1c2230",

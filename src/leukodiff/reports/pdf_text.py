@@ -36,7 +36,7 @@ class Typesetter:
         align: int = LEFT,
         indent: float = 0,
     ) -> Paragraph:
-        fonts = [*self._own, BOLD if bold else REGULAR, SIGNS]
+        fonts: list[str | Path] = [*self._own, BOLD if bold else REGULAR, SIGNS]
         markup = ""
         for font, run in groupby(without_controls(unicodedata.normalize("NFC", text)), lambda c: _font_for(c, fonts)):
             letters = "".join(run)

@@ -119,7 +119,7 @@ def _feature(cell: Cell, source: Source) -> dict[str, Any]:
 def _measurements(cell: Cell, source: Source) -> dict[str, float]:
     found = {"id": cell.id, "counted": int(cell.counted), "awaiting review": int(cell.awaiting_review)}
     found |= {"reviewed": int(cell.reviewer is not None)}
-    values = {"confidence": cell.verdict and cell.verdict.confidence}
+    values = {"confidence": cell.verdict.confidence if cell.verdict else None}
     values |= measure(cell.outline, source.scale.mpp)._asdict()
     if cell.evidence:
         values |= zip(
@@ -130,7 +130,7 @@ def _measurements(cell: Cell, source: Source) -> dict[str, float]:
 
 def _in_qupath(points: Polygon, source: Source) -> NDArray[np.float64]:
     """QuPath shows a picture as it is stored, whatever its EXIF says, and a slide from the corner of its bounds."""
-    return np.asarray(as_stored(points, source.width, source.height, source.orientation), float) - source.origin
+    return np.subtract(as_stored(points, source.width, source.height, source.orientation), source.origin, dtype=float)
 
 
 def _geometry(polygons: Sequence[Polygon], source: Source) -> dict[str, Any] | None:

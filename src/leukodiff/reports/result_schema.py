@@ -17,6 +17,7 @@ Count = Annotated[int, Field(ge=0)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Span = Annotated[list[float], Field(min_length=2, max_length=2, description="Low, then high.")]
 Shown = Annotated[str, Field(description='As reports print it: "62.5", "<0.1", "not assessed" or "no result".')]
+Standing = Literal["preliminary", "awaiting_second_signature", "signed", "amended_unsigned", "amended", "withdrawn"]
 Mark = Literal["high", "low"]
 
 
@@ -152,9 +153,7 @@ class ResultRecord(Record):
     format: Literal[1] = Field(description="Rises when a key is removed or changes its meaning.")
     notice: str
     status: Status
-    standing: Literal["preliminary", "awaiting_second_signature", "signed", "amended_unsigned", "amended"] = Field(
-        description="Unlike status, it is signed or amended only when nothing is left to sign."
-    )
+    standing: Standing = Field(description="Unlike status, it is signed or amended only when nothing is left to sign.")
     signature: Signature | None = Field(description="Null until signed, and again while an amendment is unsigned.")
     second_signature: Signature | None
     superseded_by: Signature | None = Field(description="The last signature, where this is an earlier version.")

@@ -1,0 +1,28 @@
+"""What the columns of the two tables mean, for the workbook's last sheet and the manual."""
+
+MEANINGS = {
+    "specimen": "The specimen's folder, which is unique in the cohort and joins the two tables.",
+    "specimen_id, patient_id": "The ids as they stand now.",
+    "status": "preliminary, awaiting_second_signature, signed, amended_unsigned or amended.",
+    "id, source": "The cell's number in its specimen, and its picture or slide.",
+    "x, y, width, height, um_per_px": "The cell's box in full-resolution pixels, and their size in micrometres.",
+    "label, subtype": "The cell's class now.",
+    "reviewed, reviewer": "Whether a person decided that class, and who. Otherwise the cell is model-labelled.",
+    "counted, reason": "Whether the cell is counted, and why not. Keep only counted cells to match the report.",
+    "machine_label, confidence, runner_up": "The machine's verdict, which review never changes.",
+    "referred, referral, awaiting_review": "Whether the machine referred the cell, why, and whether it still waits.",
+    "p_CLASS": "The model's probability for each of its own classes, from this cell alone. They add to 1.",
+    "cell_area_um2, nucleus_area_um2, cytoplasm_area_um2": "Areas inside the outlines, in square micrometres.",
+    "cell_diameter_um": "The diameter of a circle with the cell's area, in micrometres.",
+    "nucleus_to_cell_ratio": "The nucleus's area over the whole cell's.",
+    "cell_circularity, nucleus_circularity": "4π × area / perimeter², which is 1 for a circle.",
+    "nucleus_solidity": "The share of its convex hull that the nucleus fills.",
+    "lobes": "Parts of the nucleus's outline that a neck under 80% of their width sets apart.",
+    "collected, age_years, sex": "The specimen's details.",
+    "wbc, haemoglobin, platelet_count": "The analyser's counts, in 10^9/L (after any correction), g/L and 10^9/L.",
+    "leukocytes, cells_awaiting_review, cells_reviewed": "Numbers of cells. The first is the denominator.",
+    "urgent, flags": "Whether any flag is urgent, and the codes of all flags.",
+    "CLASS_count, CLASS_percent, CLASS_absolute, CLASS_per_100": "The differential. Empty means not assessed.",
+    "LINEAGE_morphology": "What the reviewer said of the red cells, white cells and platelets.",
+    "method, model, counted_at": "How and when the specimen was counted.",
+}
