@@ -72,6 +72,11 @@ def test_smudge_cells_move_no_mark_until_the_reviewer_decides():
     assert "neutrophil_high" in flags(summarise(replace(film, smudge_rule=SmudgeRule.LEAVE_OUT)))
 
 
+def test_every_flag_has_the_tables_denominator():
+    film = specimen({"lymphocyte": 89, "blast": 1, "smudge": 10}, settings='smudge_cells = "lymphocyte"')
+    assert summarise(film).flags[0].message.startswith("1 blast among 100 leukocytes")
+
+
 def test_a_neutropenia_that_smudge_cells_may_hide_is_said():
     film = specimen({"neutrophil": 4, "lymphocyte": 96, "smudge": 100}, wbc=20)
     assert "neutrophil_may_be_critical" in flags(summarise(film))

@@ -16,7 +16,8 @@ WARNING_FROM = 0.5, 0.0
 ODD_LYMPHOCYTES_FROM = 3, 0.05
 
 
-def film_alarms(cells: Sequence[Cell]) -> Iterator[Flag]:
+def film_alarms(cells: Sequence[Cell], among: int | None = None) -> Iterator[Flag]:
+    """`among` is the differential's denominator, where it also holds smudge cells."""
     cells = [cell for cell in cells if cell.exclusion in (None, Exclusion.OUTSIDE_AREA, Exclusion.CUT_BY_EDGE)]
     leukocytes = sum(cell.label in LEUKOCYTES for cell in cells)
 
@@ -27,7 +28,7 @@ def film_alarms(cells: Sequence[Cell]) -> Iterator[Flag]:
     # A verdict from format 1 has no suspicion, so its label stands as it did.
     certain = any(c.is_blast_equivalent and not (c.verdict and c.verdict.suspicion and not c.reviewer) for c in cells)
     severity = Severity.URGENT if certain or reaches(expected, URGENT_FROM) else Severity.WARNING
-    flags = [flag for cell_class in BLAST_EQUIVALENTS for flag in _named(cell_class, cells, severity)]
+    flags = [flag for cell_class in BLAST_EQUIVALENTS for flag in _named(cell_class, cells, severity, among)]
     waiting = [cell for cell in cells if cell.awaiting_review]
     if reaches(expected, WARNING_FROM):
         flags += _suspected(waiting, Severity.WARNING if flags else severity)
@@ -50,11 +51,11 @@ def _suspicion(cell: Cell) -> float:
     return cell.verdict.is_loud if cell.verdict.suspicion is None else cell.verdict.suspicion
 
 
-def _named(cell_class: CellClass, cells: Sequence[Cell], severity: Severity) -> Iterator[Flag]:
+def _named(cell_class: CellClass, cells: Sequence[Cell], severity: Severity, among: int | None) -> Iterator[Flag]:
     """Flag the cells that now stand under this class."""
     own = [cell for cell in cells if cell.cell_class is cell_class]
     if inside := [cell for cell in own if cell.counted]:
-        leukocytes = sum(cell.counted and cell.label in LEUKOCYTES for cell in cells)
+        leukocytes = among or sum(cell.counted and cell.label in LEUKOCYTES for cell in cells)
         message = f"{some(len(inside), cell_class.noun)} among {some(leukocytes, 'leukocyte')}"
         if unconfirmed := sum(cell.reviewer is None for cell in inside):
             message += f"; {'' if unconfirmed == len(inside) else f'{unconfirmed:,} '}not confirmed by a reviewer"

@@ -20,7 +20,7 @@ HIGH_WBC = 200  # in 10^9/L this is rare; as a count per microlitre it is an eve
 
 def raise_flags(specimen: Specimen, settings: Settings, tally: Tally, figures: Figures) -> Iterator[Flag]:
     yield from _about_the_count(specimen, figures)
-    yield from film_alarms(specimen.cells)
+    yield from film_alarms(specimen.cells, figures.leukocytes)
     yield from _about_abnormal_cells(settings, tally)
     yield from _about_findings(specimen)
     yield from specimen.flags
