@@ -2,7 +2,7 @@
 
     python benchmarks/adapt.py DATA
 
-Each set is drawn from three times. The blasts are those of the test splits, which no adapted model was shown.
+The blasts are those of the test splits, which no adapted model was shown.
 """
 
 import csv
@@ -13,15 +13,18 @@ from pathlib import Path
 
 import numpy as np
 from costs import LEUKODIFF, cost_of
+from figures import publish
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
+from leukodiff.learning.evaluate import films
+from leukodiff.learning.evaluate.evaluation import evaluate
 from leukodiff.learning.evaluate.matching import are_crops, run_trial
-from leukodiff.learning.evaluate.scores import score
-from leukodiff.learning.evaluate.text import markdown
+from leukodiff.learning.evaluate.scores import Share, is_referred
 from leukodiff.learning.labelled import read_labelled
+from leukodiff.methods.registry import load_method
 from leukodiff.pipeline.options import CountOptions
 
-SETS, TAUGHT, DRAWS = ("raabin_b", "bccd", "jtsc"), 100, 3
+SETS, TAUGHT, DRAWS = ("raabin_b", "bccd", "jtsc"), 100, 1
 
 
 def write_set(pictures, folder):
@@ -32,19 +35,13 @@ def write_set(pictures, folder):
         table.writerows([p.path.resolve(), cell.name, *(cell.box or [""] * 4)] for p in pictures for cell in p.cells)
 
 
-def scores(pictures, model):
-    crops = are_crops(pictures)
-    return score(run_trial(pictures, CountOptions(model=model, crops=crops)).matches, crops=crops)
-
-
 def figures(rest, blasts, model=None):
-    """Return the percent wrong of `rest`, and the percent of `blasts` that are called blast and referred."""
-    unshown = scores(blasts, model)
-    return (
-        100 - scores(rest, model).shares["right, all classes"].percent,
-        unshown.recall[Label.BLAST].percent,
-        unshown.shares["blasts and promyelocytes referred"].percent,
-    )
+    """Return the percent of `rest` wrong and referred, in drawn films, and of lone `blasts` referred."""
+    rules, crops = load_method("network", model).traits.rules, are_crops(rest)
+    own = evaluate(run_trial(rest, CountOptions(model=model, crops=crops)), rules, crops=crops).together.shares
+    lone = films.alone(run_trial(blasts, CountOptions(model=model, crops=True)).matches, rules)
+    referred = Share.of(is_referred(match.found) for match in lone)
+    return 100 - own["right, normal classes"].percent, own["normal cells referred"].percent, referred.percent
 
 
 def one_draw(pictures, blasts, seed):
@@ -67,8 +64,8 @@ def main(data):
         before, after, seconds, written = zip(*(one_draw(pictures, blasts, seed) for seed in range(DRAWS)), strict=True)
         changes = [f"{old:.1f}% → {new:.1f}%" for old, new in zip(np.mean(before, 0), np.mean(after, 0), strict=True)]
         rows.append((f"`{name}`", f"{sum(written)} of {DRAWS}", *changes, f"{max(seconds):.0f}"))
-    header = ["Set", "Models written", "Wrong among the rest", "Blasts called blast", "Blasts referred", "Seconds"]
-    print(markdown(f"Adapting on {TAUGHT} cells; {len(blasts)} blasts", header, rows))
+    header = ["Set", "Models written", "Wrong", "Referred", "Blasts referred", "Seconds"]
+    publish("adapting.md", "adapt", header, rows)
 
 
 if __name__ == "__main__":

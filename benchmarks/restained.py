@@ -2,9 +2,9 @@
 
     python benchmarks/restained.py DATA [--split val] [--model DIR]
 
-The blasts of two laboratories are recoloured as each other one, and counted. The recolouring is the table that gives
-their neutrophils and lymphocytes the other's histograms, which is nothing that training uses. With --split val, the
-outside sets are left out, so that the result may guide a recipe.
+The blasts of two laboratories are recoloured as each other one, and put among its cells. The recolouring is the table
+that gives their neutrophils and lymphocytes the other's histograms, which is nothing that training uses. With
+--split val, the outside sets are left out, so that the result may guide a recipe.
 """
 
 import argparse
@@ -14,15 +14,22 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from figures import publish
 
-from leukodiff.cells import Label
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
+from leukodiff.learning.evaluate import films
 from leukodiff.learning.evaluate.matching import are_crops, run_trial
-from leukodiff.learning.evaluate.scores import Share
-from leukodiff.learning.evaluate.text import markdown
+from leukodiff.learning.evaluate.scores import Share, is_referred
 from leukodiff.learning.labelled import read_labelled
+from leukodiff.methods.registry import load_method
 from leukodiff.pipeline.options import CountOptions
 
 WITH_BLASTS, WITHOUT, OUTSIDE = ("jhu", "munich"), ("raabin", "krd"), ("raabin_b", "bccd", "jtsc")
+ALARMS = (
+    "films with no blast equivalent: warned of one",
+    "films with no blast equivalent: urgent",
+    "films with 3 or more in 100: urgent",
+)
 QUANTILES = np.linspace(0.005, 0.995, 60)
 MIDDLE = 0.6  # of a cell's stored picture, so that tight crops fill it too
 
@@ -52,10 +59,14 @@ def recoloured(pictures, own, other, folder):
     return copies
 
 
-def outcome(blasts, model):
-    cells = [match.found for match in run_trial(blasts, CountOptions(model=model, crops=True)).matches]
-    called = Share.of(cell and cell.label is Label.BLAST for cell in cells)
-    return called, Share.of(cell and cell.awaiting_review for cell in cells)
+def outcome(blasts, normal, model):
+    """Draw films of the `normal` cells, some with one or three of the `blasts`."""
+    rules = load_method("network", model).traits.rules
+    blasts = run_trial(blasts, CountOptions(model=model, crops=True)).matches
+    normal = [match for match in normal if match.truth and match.truth.label in NORMAL_LEUKOCYTES]
+    referred = Share.of(is_referred(match.found) for match in films.alone(blasts, rules))
+    alarms = films.alarm_scores(films.drawn_films(normal + blasts, rules))
+    return [f"{share.percent:.0f}%" for share in (referred, *(alarms[name] for name in ALARMS))]
 
 
 def main(data, split, model):
@@ -63,12 +74,14 @@ def main(data, split, model):
     sets = {name: read_labelled(data / name, [split, "outside"]) for name in WITH_BLASTS + others}
     colours = {name: colours_of(pictures) for name, pictures in sets.items()}
     blasts = {name: of_class(sets[name], Label.BLAST) for name in WITH_BLASTS}
-    rows = [("Their own", *outcome([picture for name in blasts for picture in blasts[name]], model))]
+    rows = []
     for other in others:
+        normal = run_trial(sets[other], CountOptions(model=model, crops=are_crops(sets[other]))).matches
         with tempfile.TemporaryDirectory() as folder:
             copies = [recoloured(blasts[name], colours[name], colours[other], Path(folder)) for name in blasts]
-            rows.append((f"`{other}`", *outcome([picture for part in copies for picture in part], model)))
-    print(markdown("Blasts in another stain", ["Colours", "Called blast", "Referred"], rows))
+            rows.append((f"`{other}`", *outcome([picture for part in copies for picture in part], normal, model)))
+    header = ["Colours", "Blasts referred", "No blast: warned", "No blast: urgent", "3 in 100: urgent"]
+    publish("accuracy.md", "restained", header, rows, write=split == "test" and not model)
 
 
 if __name__ == "__main__":

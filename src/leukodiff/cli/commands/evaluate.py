@@ -24,15 +24,14 @@ def command(
     from dataclasses import asdict
 
     from leukodiff.errors import InputError
-    from leukodiff.learning.evaluate import films
+    from leukodiff.learning.evaluate.evaluation import evaluate
     from leukodiff.learning.evaluate.matching import are_crops, run_altered, run_trial
-    from leukodiff.learning.evaluate.scores import labels_unchanged, score
     from leukodiff.learning.evaluate.text import film_tables, tables
     from leukodiff.learning.labelled import read_labelled
-    from leukodiff.methods.registry import check_method, load_method
+    from leukodiff.methods.registry import load_method
     from leukodiff.pipeline.options import CountOptions
 
-    check_method(method)
+    rules = load_method(method, model).traits.rules
     splits = split or ["test", "outside"]
     figures = {}
     for folder in data:
@@ -43,30 +42,20 @@ def command(
         trial = plain = run_trial(pictures, options)
         if resize != 1 or to_mpp or turn:
             trial = run_altered(pictures, options, zoom=resize, mpp=to_mpp, turns=turn)
-        rules = load_method(method, model).traits.rules
-        cells = films.alone(trial.matches, rules)
-        scores = score(cells, crops=options.crops)
-        if trial is not plain:
-            scores.shares["labels unchanged"] = labels_unchanged(films.alone(plain.matches, rules), cells)
-        real = films.real_films(trial.matches)
-        specimens = real or films.drawn_films(trial.matches, rules)
-        together = score([match for film in specimens for match in film], crops=True, outlines=False)
-        together.shares.update(films.alarm_scores(specimens))
+        scores = evaluate(trial, rules, crops=options.crops, unaltered=None if trial is plain else plain)
         for skipped in trial.skipped:
             typer.echo(f"Not counted, so its cells are missed: {skipped.name}: {skipped.cause}", err=True)
         flags = {group: codes for group, codes in trial.flags.items() if group}
         figures[str(folder)] = {
-            **asdict(scores),
-            "differential_error": together.differential_error,
+            **asdict(scores.alone),
+            "differential_error": scores.together.differential_error,
             "flags": sorted({code for codes in trial.flags.values() for code in codes}),
-            "films": {"drawn": not real, "count": len(specimens), **asdict(together), "flags": flags},
+            "films": {"drawn": scores.drawn, "count": scores.films, **asdict(scores.together), "flags": flags},
         }
         if not as_json:
-            form = "crops" if options.crops else "fields"
-            title = f"{pictures[0].dataset}: {len(pictures)} {form}, each cell judged alone"
-            typer.echo("\n".join(tables(title, scores)))
-            mix = ", ".join(f"{share} {label.plural}" for label, share in films.ORDINARY_MIX.items())
-            title = f"As {len(specimens)} real specimens" if real else f"As {len(specimens)} films drawn from {mix}"
-            typer.echo("\n".join(film_tables(title, together, flags) if specimens else []))
+            title = f"{pictures[0].dataset}: {len(pictures)} {'crops' if options.crops else 'fields'}"
+            typer.echo(
+                "\n".join([*tables(f"{title}, each cell judged alone", scores.alone), *film_tables(scores, flags)])
+            )
     if as_json:
         typer.echo(json.dumps(figures, indent=1))

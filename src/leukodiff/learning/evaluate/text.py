@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from leukodiff.learning.evaluate.evaluation import Evaluation
+from leukodiff.learning.evaluate.films import ORDINARY_MIX
 from leukodiff.learning.evaluate.scores import MISSED, Scores
 
 
@@ -37,9 +39,12 @@ def tables(name: str, scores: Scores) -> Iterator[str]:
     yield markdown("Error against referral", ["Least confident referred", "Wrong among the rest"], rates)
 
 
-def film_tables(title: str, scores: Scores, flags: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def film_tables(evaluation: Evaluation, flags: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """`flags` holds the codes of each group."""
-    yield markdown(title, ["Measure", "Result (95% interval; cells or films)"], scores.shares.items())
+    scores, mix = evaluation.together, ", ".join(f"{label} {share}%" for label, share in ORDINARY_MIX.items())
+    title = f"As {evaluation.films} " + (f"films drawn in the mix {mix}" if evaluation.drawn else "real specimens")
+    if evaluation.films:
+        yield markdown(title, ["Measure", "Result (95% interval; cells or films)"], scores.shares.items())
     if groups := [
         (group, f"{error:.1f}", ", ".join(flags.get(group, ()))) for group, error in scores.differential_error.items()
     ]:
