@@ -98,11 +98,12 @@ def _count(batch: "Batch", entries: Sequence["Entry"], details: "DetailsTable") 
 
 def _show(outcome: "Outcome", folder: Path, progress: str) -> None:
     from leukodiff.batch.summary import present_result
+    from leukodiff.differential.lines import some
 
     line, flags, failed = f"{progress} {outcome.name}: {outcome.state}", [], not outcome.has_result
     if not failed:
         result = present_result(folder)
-        line += f", {result['leukocytes']:,} leukocytes, {result['awaiting_review']:,} awaiting review"
+        line += f", {some(result['leukocytes'], 'leukocyte')}, {result['awaiting_review']:,} awaiting review"
         flags = result["flags"]
     urgent = [f"Urgent: {flag['message']}" for flag in flags if flag["severity"] == "urgent"]
     skipped = [flag["message"] for flag in flags if flag["code"] == "skipped_files"]
