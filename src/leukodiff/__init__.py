@@ -9,9 +9,10 @@ from leukodiff.version import VERSION
 if TYPE_CHECKING:
     from leukodiff.api import Count, count, read
     from leukodiff.cells import Cell, Label
-    from leukodiff.reports.feature_table import features
+    from leukodiff.explain.feature_table import features
+    from leukodiff.research.cohort import Cohort
 
-__all__ = ["Cell", "Count", "Label", "LeukodiffError", "__version__", "count", "features", "read"]
+__all__ = ["Cell", "Cohort", "Count", "Label", "LeukodiffError", "__version__", "count", "features", "read"]
 __version__ = VERSION
 
 _HOMES = {
@@ -20,7 +21,8 @@ _HOMES = {
     "read": "api",
     "Cell": "cells",
     "Label": "cells",
-    "features": "reports.feature_table",
+    "Cohort": "research.cohort",
+    "features": "explain.feature_table",
 }
 
 if not TYPE_CHECKING:

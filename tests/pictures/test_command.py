@@ -31,6 +31,21 @@ def test_it_writes_four_files_and_says_what_to_do_next(cli, field, tmp_path):
     assert said.endswith(f"leukodiff review '{out}'\n")
 
 
+def test_it_takes_the_patients_details_and_more_pictures(cli, field, tmp_path):
+    given = ["--patient-name", "Zoë Müller", "--born", "1960-03-31", "--sex", "F", "--hb", "13.5 g/dL"]
+    assert (
+        cli("count", field, "--out", tmp_path / "run", *given, "--platelets", 250, "--clinical-details", "Tired")[0]
+        == 0
+    )
+    assert cli("count", field, "--out", tmp_path / "run", "--add")[0] == 0
+    stored = read_specimen(tmp_path / "run")
+    details = stored.details
+    assert (details.patient_name, str(details.born), details.sex) == ("Zoë Müller", "1960-03-31", "female")
+    assert (details.haemoglobin, details.platelets, details.clinical_details) == (135, 250, "Tired")
+    assert [cell.counted for cell in stored.cells] == [True] * 3 + [False] * 3
+    assert cli("count", field, "--out", tmp_path / "other", "--born", "2999-01-01")[0] == 2
+
+
 def test_one_bad_picture_is_named_and_skipped_and_its_name_stays_text(cli, field, tmp_path):
     (field.parent / "[red]\x1b[2Jbad.jpg").write_bytes(b"not a picture")
     status, _, complaints = cli("count", field.parent, "--out", tmp_path / "run")

@@ -1,7 +1,6 @@
 """Counting drawn pictures through the Python interface."""
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,14 +8,13 @@ import pytest
 from PIL import Image
 
 import leukodiff
-from leukodiff.cells import Box, Exclusion, Label, Outline, Point
+from leukodiff.cells import Box, Exclusion, Label, Point
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import InputError, NotABloodFilmError
 from leukodiff.images.picture import picture_of
 from leukodiff.methods.registry import load_method
-from leukodiff.pipeline import vetting
+from leukodiff.pipeline import picture_checks
 from leukodiff.pipeline.cells import cell_at
-from leukodiff.smear.edges import distinct
 from leukodiff.specimen import ScaleOrigin
 
 N, L = Label.NEUTROPHIL, Label.LYMPHOCYTE
@@ -117,15 +115,19 @@ def test_look_alikes_among_other_red_cells_are_different_cells():
     assert exclusions(leukodiff.count(fields)) == [None] * 6
 
 
-def test_two_detections_of_one_cell_give_one_row_and_touching_cells_two(smear):
-    cell = leukodiff.count(smear.pixels).specimen.cells[0]
+def test_whole_fields_given_as_crops_lose_no_cell(smear):
+    result = leukodiff.count([draw_cell(L, 1, 0.2)[0], smear.pixels], crops=True)
+    assert labels(result) == [L, N, L, N]
+    assert "array 2" in next(flag.message for flag in result.flags if flag.code == "not_crops")
 
-    def moved(by):
-        outline = Outline(cell.outline.cell + np.float32([by, 0]), ())
-        return replace(cell, box=cell.box._replace(x=cell.box.x + by), outline=outline)
 
-    assert len(distinct([cell, moved(6)])) == 1
-    assert len(distinct([cell, moved(cell.box.width - 6)])) == 2
+def test_the_patients_details_are_carried(smear):
+    given = {"patient_name": "Zoë Müller", "born": "1960-03-31", "sex": "f", "hb": 135, "platelets": 250}
+    details = leukodiff.count(smear.pixels, clinical_details="Tired", **given).specimen.details
+    assert (details.patient_name, str(details.born), details.sex) == ("Zoë Müller", "1960-03-31", "female")
+    assert (details.haemoglobin, details.platelets, details.clinical_details) == (135, 250, "Tired")
+    with pytest.raises(InputError, match="g/dL"):
+        leukodiff.count(smear.pixels, hb=13.5)
 
 
 def test_crops_give_one_row_each_and_are_never_matched_by_looks():
@@ -144,7 +146,7 @@ def test_a_crop_whose_cell_is_off_the_middle_is_not_lost():
 
 
 def test_a_late_crop_at_another_magnification_gets_its_own_scale(monkeypatch):
-    monkeypatch.setattr(vetting, "FIRST_CROPS", 3)
+    monkeypatch.setattr(picture_checks, "FIRST_CROPS", 3)
     crops = [draw_cell(N, seed, mpp)[0] for seed, mpp in enumerate([0.2] * 4 + [0.1, 0.2, 0.35])]
     scales = [source.scale.mpp for source in leukodiff.count(crops, crops=True).specimen.sources]
     assert scales == pytest.approx([0.2] * 4 + [0.1, 0.2, 0.35], rel=0.25)
@@ -159,7 +161,7 @@ def test_the_result_depends_on_neither_threads_nor_what_memory_holds(film, smear
     for number, pixels in enumerate([film[:, :640], smear.pixels, film[:, 360:]]):
         Image.fromarray(pixels).save(tmp_path / f"{number}.png", compress_level=1)
     first = leukodiff.count(tmp_path, threads=3).specimen.cells
-    monkeypatch.setattr(vetting, "KEPT_BYTES", 0)
+    monkeypatch.setattr(picture_checks, "KEPT_BYTES", 0)
     second = leukodiff.count(tmp_path, threads=1).specimen.cells
     assert [(c.source, c.box, c.label, c.exclusion) for c in first] == [
         (c.source, c.box, c.label, c.exclusion) for c in second

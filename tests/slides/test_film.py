@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import replace
-from itertools import combinations, cycle
 
 import cv2
 import numpy as np
@@ -23,7 +22,7 @@ from leukodiff.smear.candidates import ReducedView, Screen
 from leukodiff.smear.focus import softness_um, without_blurred
 from leukodiff.smear.region import read_region
 from leukodiff.smear.survey import survey_slide
-from leukodiff.smear.tiling import Claims, tiles
+from leukodiff.smear.tiling import tiles
 from leukodiff.smear.track import plan_track
 
 STAINS = {
@@ -114,28 +113,6 @@ def test_tiles_cover_every_pixel_once(width, height, side):
         covered[y : y + down, x : x + across] += 1
     assert (covered == 1).all()
     assert sum(box.width * box.height for box in boxes) == width * height
-
-
-@given(st.lists(st.builds(Point, st.integers(-60, 60), st.integers(-60, 60)), max_size=len(Label)))
-def test_claims_keep_cells_apart_and_lose_none(places):
-    claims, boxes = Claims(MPP), [Box.around(place, 24) for place in places]
-    kept = [box.centre for box, label in zip(boxes, cycle(Label)) if claims.claim(box, label)]
-    assert all(math.dist(*pair) >= 12 for pair in combinations(kept, 2))
-    assert all(any(math.dist(place, other) < 12 for other in kept) for place in places)
-
-
-@pytest.mark.parametrize(
-    ("second", "label", "taken"),
-    [
-        (Box(20, 4, 24, 16), Label.MONOCYTE, False),
-        (Box(20, 4, 24, 16), Label.LYMPHOCYTE, True),
-        (Box(30, 4, 12, 16), Label.MONOCYTE, True),
-    ],
-)
-def test_the_far_end_of_a_stretched_cell_is_no_second_cell_but_a_neighbour_is(second, label, taken):
-    claims = Claims(MPP)
-    assert claims.claim(Box(0, 0, 34, 26), Label.MONOCYTE)
-    assert claims.claim(second, label) == taken
 
 
 @given(st.integers(97, 900))

@@ -12,7 +12,7 @@ from leukodiff.files import write_atomically
 from leukodiff.images.inputs import printable
 from leukodiff.images.picture import open_picture
 from leukodiff.images.slide import is_slide
-from leukodiff.pipeline.count import Counter
+from leukodiff.pipeline.count import Pipeline
 from leukodiff.pipeline.fields import prepare_field
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.specimen import Details
@@ -29,11 +29,11 @@ def explain_cell(path: Path, out: Path, options: CountOptions, at: Point | None 
         raise InputError(f"{out} is the picture itself. Name another file for the figure.")
     if path.is_dir() or (path.is_file() and is_slide(path)):
         raise InputError(f"{path} is a folder or a whole slide. Name one picture that shows the cell.")
-    picture, counter = open_picture(path, printable(path.name)), Counter(options)
+    picture, pipeline = open_picture(path, printable(path.name)), Pipeline(options)
     if at and not (0 <= at.x < picture.width and 0 <= at.y < picture.height):
         raise InputError(f"{at.x:g},{at.y:g} is outside {path}, which is {picture.width} x {picture.height} pixels.")
-    specimen = counter.count_pictures([lambda: picture], Details(picture.name))
-    scale, traits = specimen.sources[0].scale, counter.method.traits
+    specimen = pipeline.count([lambda: picture], Details(picture.name))
+    scale, traits = specimen.sources[0].scale, pipeline.method.traits
     if at:
         places = [cell.picture_box.centre for cell in specimen.cells]
         places = [place for place in places if dist(place, at) * scale.mpp <= NEAR_UM] or [at]
@@ -47,6 +47,6 @@ def explain_cell(path: Path, out: Path, options: CountOptions, at: Point | None 
     field = prepare_field(picture, scale, traits.finding_mpp)
     window = field.lighting.apply(picture.read(box, (traits.window_px, traits.window_px)), box)
     caption = f"{picture.name}, the cell at {centre.x:.0f},{centre.y:.0f}, {scale.mpp:.2g} µm a pixel ({scale.origin})"
-    method = counter.method.for_specimen([field.pixels], centred=False)
+    method = pipeline.method.for_specimen([field.pixels], centred=False)
     write_atomically(out, draw_steps(method, window, caption, file_format))
     return centre

@@ -8,12 +8,12 @@ from leukodiff.errors import NotABloodFilmError
 from leukodiff.images.inputs import list_inputs
 from leukodiff.images.picture import Picture, open_picture
 from leukodiff.images.slide import open_slide
-from leukodiff.pipeline.count import Counter
+from leukodiff.pipeline.count import Pipeline
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.pipeline.parallel import no_progress
+from leukodiff.pipeline.picture_checks import CheckedPictures, check_pictures
 from leukodiff.pipeline.slide_scale import choose_scale, estimated_scale, is_plausible
-from leukodiff.pipeline.vetting import Vetted, vet_pictures
-from leukodiff.smear.scale import Gauge, ScaleReading, check_blood_film
+from leukodiff.smear.scale import ScaleEstimator, ScaleReading, check_blood_film
 from leukodiff.smear.survey import survey_slide
 from leukodiff.specimen import Scale, ScaleOrigin
 
@@ -31,19 +31,19 @@ class Info:
 
 def describe(path: Path) -> list[Info]:
     """Describe a slide, a picture, or each picture in a folder."""
-    inputs, counter = list_inputs([path]), Counter(CountOptions())
+    inputs, pipeline = list_inputs([path]), Pipeline(CountOptions())
     if inputs.slide:
-        return [_describe_slide(inputs.slide, counter.gauge)]
+        return [_describe_slide(inputs.slide, pipeline.estimator)]
     openers = {name: partial(open_picture, file, name) for name, file in inputs.pictures.items()}
-    any_colour = replace(counter.method.traits, needs_colour=False)
+    any_colour = replace(pipeline.method.traits, needs_colour=False)
     try:
-        vetted = vet_pictures(
-            list(openers.values()), path.name, any_colour, counter.gauge, counter.options, no_progress
+        checked = check_pictures(
+            list(openers.values()), path.name, any_colour, pipeline.estimator, pipeline.options, no_progress
         )
     except NotABloodFilmError:
-        vetted = Vetted([], [], [])
-    infos = {error.name: Info(error.name, "cannot be counted", (), None, (str(error),)) for error in vetted.refused}
-    for picture, scale in vetted.pictures:
+        checked = CheckedPictures([], [], [])
+    infos = {error.name: Info(error.name, "cannot be counted", (), None, (str(error),)) for error in checked.refused}
+    for picture, scale in checked.pictures:
         infos[picture.name] = Info(picture.name, "picture", ((picture.width, picture.height),), scale)
     return [infos.get(name) or _describe_other(opener()) for name, opener in openers.items()]
 
@@ -52,9 +52,9 @@ def _describe_other(picture: Picture) -> Info:
     return Info(picture.name, "picture", ((picture.width, picture.height),), None, (NO_FILM,))
 
 
-def _describe_slide(path: Path, gauge: Gauge) -> Info:
+def _describe_slide(path: Path, estimator: ScaleEstimator) -> Info:
     with open_slide(path) as slide:
-        readings = [gauge.measure(field.pixels) for field in survey_slide(slide).fields]
+        readings = [estimator.measure(field.pixels) for field in survey_slide(slide).fields]
     stated, scale = slide.stated_mpp, None
     if _is_film(readings):
         estimate = estimated_scale(readings)

@@ -40,6 +40,11 @@ class CountOptions:
         if self.threads < 1:
             raise InputError("A count needs at least one thread.")
 
+    @property
+    def target(self) -> int | None:
+        """The number of leukocytes that was asked for."""
+        return self.cells if isinstance(self.cells, int) else None
+
     def recorded(self) -> dict[str, str]:
         """Return those that were given, as the result shows them."""
         region = self.region and self.region.name

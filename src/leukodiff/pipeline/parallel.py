@@ -1,9 +1,12 @@
 """Spread work over threads, and tell of its progress. Decoders and networks let other threads run."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+
+from leukodiff.smear.tiling import Map
 
 Progress = Callable[[str, int, int], None]  # the step, how much of it is done, and of how much
 Item = TypeVar("Item")
@@ -14,16 +17,27 @@ def no_progress(step: str, done: int, total: int) -> None:
     """Tell nobody."""
 
 
-def in_order(work: Callable[[Item], Answer], items: Iterable[Item], threads: int) -> Generator[Answer, None, None]:
-    """Yield `work` of each item in turn. It runs only a little ahead, so memory stays flat and stopping is quick."""
+@contextmanager
+def thread_map(threads: int) -> Iterator[Map]:
+    """Give a `map` whose calls share `threads`. It runs only a little ahead, so memory stays flat."""
     pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Answer]] = deque()
-    try:
+
+    def mapped(work: Callable[[Item], Answer], items: Iterable[Item], /) -> Iterator[Answer]:
+        pending: deque[Future[Answer]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) >= 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+    try:
+        yield mapped
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(work: Callable[[Item], Answer], items: Iterable[Item], threads: int) -> Generator[Answer, None, None]:
+    """Yield `work` of each item in turn."""
+    with thread_map(threads) as mapped:
+        yield from mapped(work, items)

@@ -1,175 +1,151 @@
-"""Count the pictures of one specimen, as fields or as crops."""
+"""Pictures as a source of fields: whole fields, crops of one cell, and large ones that are searched as a slide is."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import compress
+from typing import overload
 
-from leukodiff.cells import LEUKOCYTES, PICTURE_PX, PICTURE_UM, Cell, Exclusion, Label, Point, Referral
+from leukodiff.cells import RgbArray
 from leukodiff.errors import PictureError
 from leukodiff.images.colour import to_jpeg
 from leukodiff.images.picture import Picture
 from leukodiff.methods.protocol import Method
-from leukodiff.pipeline.cells import Spot, read_spots
-from leukodiff.pipeline.fields import Field, SampleFields, prepare_field
+from leukodiff.pipeline.detection import finest_mpp, reach_of
+from leukodiff.pipeline.fields import Field, Step, area_mm2, prepare_field, read_even
 from leukodiff.pipeline.options import CountOptions
-from leukodiff.pipeline.parallel import Progress, in_order
-from leukodiff.pipeline.vetting import Opener, nothing_to_count, vet_pictures
-from leukodiff.smear.edges import LEAST_SHOWN, distinct, share_shown
-from leukodiff.smear.overlap import Surroundings, same_cells, surroundings_of
-from leukodiff.smear.scale import Gauge
-from leukodiff.specimen import Flag, Scale, Severity, Source, SourceKind
+from leukodiff.pipeline.parallel import Progress
+from leukodiff.pipeline.picture_checks import some_of
+from leukodiff.pipeline.stream import Stream
+from leukodiff.smear.lighting import WORKING_MPP
+from leukodiff.smear.scale import SAME_MAGNIFICATION
+from leukodiff.smear.tiling import tiles
+from leukodiff.smear.windows import in_image
+from leukodiff.specimen import Flag, Scale, ScaleOrigin, Severity, Source, SourceKind
 
 PIXELS_A_STEP = 1_000_000  # small pictures go through the networks together, up to this many pixels
 PICTURES_A_STEP = 16
-CENTRED_UM = 9.0  # a cell further from the middle of a crop may be a neighbour of the one that is meant
+LARGE_MM2 = 1.0  # a larger picture is searched in parts
+PART_UM = 512.0
+# Analysers' crops are squares of 20 to 40 µm. A camera's view is oblong, and wider than that even at 100x.
+WIDEST_CROP_UM, WIDEST_OBLONG_CROP_UM, OBLONG = 60.0, 45.0, 1.2
 
-
-@dataclass(frozen=True, eq=False)
-class PictureCount:
-    sources: list[Source]
-    cells: list[Cell]
-    flags: list[Flag]
-    refused: list[PictureError]
-
-
-@dataclass(frozen=True, eq=False)
-class _Seen:
-    cell: Cell
-    shown: float = 1.0  # the share of it that is inside the field
-    surroundings: Surroundings | None = None
+Scaled = tuple[Picture, Scale]
 
 
 def count_pictures(
-    openers: Sequence[Opener], name: str, method: Method, gauge: Gauge, options: CountOptions, progress: Progress
-) -> PictureCount:
-    vetted = vet_pictures(openers, name, method.traits, gauge, options, progress)
-    sample = SampleFields(vetted.pictures, method.traits.finding_mpp, most=32 if options.crops else 200)
-    method = method.for_specimen(sample, centred=options.crops)
+    stream: Stream, pictures: Sequence[Scaled], method: Method, options: CountOptions, progress: Progress
+) -> list[PictureError]:
+    """Add the pictures to the stream, and return those that could not be read after all."""
+    known = {source.scale for source in stream.sources}
+    pictures = [(picture, known_scale(scale, known)) for picture, scale in pictures]
+    sample = SampleFields(pictures, method.traits.finding_mpp, most=32 if options.crops else 200)
     # A report shows only some of many fields, and thousands of large overviews would fill the memory.
-    overview_px = 900 if len(openers) <= 50 else 480 if len(openers) <= 500 else 256
-    read = partial(_read_step, method=method, crops=options.crops, overview_px=overview_px)
-    sources: list[Source] = []
-    seen: list[_Seen] = []
-    refused = list(vetted.refused)
-    for results, faults in in_order(read, _steps(vetted.pictures, options.threads), options.threads):
-        refused += faults
-        for source, found in results:
-            seen += [replace(one, cell=replace(one.cell, source=len(sources))) for one in found]
-            sources.append(source)
-        progress("Counting cells", len(sources) + len(refused), len(openers))
-    if not sources:
-        raise nothing_to_count(refused)
-    cells = [replace(cell, id=number) for number, cell in enumerate(_once_each(seen, sources), 1)]
-    cells, shortfall = _up_to(cells, options.cells) if isinstance(options.cells, int) else (cells, [])
-    return PictureCount(sources, cells, vetted.flags + shortfall, refused)
+    overview_px = 900 if len(pictures) <= 50 else 480 if len(pictures) <= 500 else 256
+    reader = _Reader(method.for_specimen(sample, centred=options.crops), options.crops, overview_px)
+    before = len(stream.sources)
+    for counted in stream.count(reader.steps(pictures, options.threads), options.target):
+        progress("Counting cells", stream.number_of(counted.source) + 1 - before, len(pictures))
+    whole = [source.name for source in stream.sources[before:] if source.kind is SourceKind.FIELD]
+    if options.crops and whole:
+        message = f"Given as crops, but too wide for one cell: {some_of(whole)}. Every cell in them was counted."
+        stream.flags.append(Flag("not_crops", Severity.WARNING, message))
+    return [reader.faults[picture] for picture, _ in pictures if picture in reader.faults]
 
 
-def _steps(pictures: Sequence[tuple[Picture, Scale]], threads: int) -> Iterator[list[tuple[Picture, Scale]]]:
-    step: list[tuple[Picture, Scale]] = []
-    most = min(PICTURES_A_STEP, math.ceil(len(pictures) / threads))
-    for entry in pictures:
-        step.append(entry)
-        if len(step) == most or sum(picture.width * picture.height for picture, _ in step) > PIXELS_A_STEP:
-            yield step
-            step = []
-    if step:
-        yield step
+def known_scale(scale: Scale, known: set[Scale]) -> Scale:
+    """Give a new field the scale of the specimen's earlier fields of its magnification."""
+
+    def octaves(other: Scale) -> float:
+        return abs(math.log2(other.mpp / scale.mpp))
+
+    nearest = min(known, key=lambda other: (octaves(other), other.origin), default=scale)
+    is_estimate = scale.origin in (ScaleOrigin.RED_CELLS, ScaleOrigin.LEUKOCYTES)
+    return replace(scale, mpp=nearest.mpp) if is_estimate and octaves(nearest) < SAME_MAGNIFICATION / 2 else scale
 
 
-def _read_step(
-    step: Sequence[tuple[Picture, Scale]], method: Method, crops: bool, overview_px: int
-) -> tuple[list[tuple[Source, list[_Seen]]], list[PictureError]]:
-    fields, faults = [], []
-    for picture, scale in step:
-        try:
-            fields.append(prepare_field(picture, scale, method.traits.finding_mpp))
-        except PictureError as error:
-            faults.append(PictureError(error.name, error.cause))
-    found = method.find([field.pixels for field in fields]) if fields else []
-    centres = [_centres(field, points, crops) for field, points in zip(fields, found, strict=True)]
-    finest_mpp = min(method.traits.window_um / method.traits.window_px, PICTURE_UM / PICTURE_PX)
-    for field in compress(fields, centres):
-        field.picture.pixels(finest_mpp / field.scale.mpp)  # one decoding then serves every view of its cells
-    spots = [
-        Spot(field.picture, centre, field.scale.mpp, field.lighting)
-        for field, points in zip(fields, centres, strict=True)
-        for centre in points
-    ]
-    cells = iter(read_spots(spots, method, camera_fields=not crops))
-    results = []
-    for field, points in zip(fields, centres, strict=True):
-        own = [next(cells) for _ in points]
-        seen = [_Seen(_subject(own))] if crops else _sightings(field, own)
-        results.append((_source(field, None if crops else overview_px), seen))
-        field.picture.close()
-    return results, faults
-
-
-def _centres(field: Field, found: Sequence[Point], crop: bool) -> list[Point]:
-    """Return where to look, in the picture's own pixels."""
-    picture, (rows, columns) = field.picture, field.pixels.shape[:2]
-    centres = [Point(x * picture.width / columns, y * picture.height / rows) for x, y in found]
-    if not crop:
-        return centres
-    middle = picture.box.centre
-    nearest = min(centres, key=partial(math.dist, middle), default=middle)
-    return [nearest] if math.dist(nearest, middle) * field.scale.mpp <= CENTRED_UM else [middle, nearest]
-
-
-def _subject(cells: Sequence[Cell]) -> Cell:
-    """A crop's one cell: that in the middle or, if there is none, the nearest."""
-    return next((cell for cell in cells if cell.label is not Label.ARTEFACT), cells[0])
-
-
-def _sightings(field: Field, detections: Sequence[Cell]) -> list[_Seen]:
-    if not (cells := distinct(detections)):
-        return []
-    patches = surroundings_of(field.pixels, [cell.box.centre for cell in cells], field.lighting, field.scale.mpp)
-    seen = []
-    for cell, patch in zip(cells, patches, strict=True):
-        shown = share_shown(cell, field.lighting, field.scale.mpp)
-        seen.append(
-            _Seen(cell if shown >= LEAST_SHOWN else replace(cell, exclusion=Exclusion.CUT_BY_EDGE), shown, patch)
-        )
-    return seen
-
-
-def _source(field: Field, overview_px: int | None) -> Source:
-    picture = field.picture
-    kind, overview = SourceKind.CROP, None
-    if overview_px:
-        reduced = picture.scaled(min(1.0, overview_px / max(picture.width, picture.height)))
-        kind, overview = SourceKind.FIELD, to_jpeg(reduced, 75)
+def source_of(picture: Picture, scale: Scale, kind: SourceKind, overview_px: int) -> Source:
+    zoom = min(1.0, overview_px / max(picture.width, picture.height))
+    overview = None if kind is SourceKind.CROP else to_jpeg(picture.scaled(zoom), 75)
     return Source(
-        picture.name, picture.path, kind, picture.width, picture.height, field.scale, picture.checksum, overview
+        *(picture.name, picture.path, kind, picture.width, picture.height, scale, picture.checksum, overview),
+        origin=picture.origin,
+        part=picture.part,
+        orientation=picture.orientation,
     )
 
 
-def _once_each(seen: Sequence[_Seen], sources: Sequence[Source]) -> list[Cell]:
-    """Mark the cells of a repeated file, and all but the best view of a cell that several fields show."""
-    first_with = {source.checksum: index for index, source in reversed(list(enumerate(sources)))}
-    repeats = {one for one in seen if first_with[sources[one.cell.source].checksum] != one.cell.source}
-    views = [(one, one.surroundings) for one in seen if one.surroundings is not None and one.cell.counted]
-    views = [(one, patch) for one, patch in views if one not in repeats]
-    for group in same_cells([patch for _, patch in views], [one.cell.source for one, _ in views]):
-        repeats.update(sorted((views[index][0] for index in group), key=_worth, reverse=True)[1:])
-    return [replace(one.cell, exclusion=Exclusion.DUPLICATE) if one in repeats else one.cell for one in seen]
+@dataclass(frozen=True)
+class _Reader:
+    method: Method
+    crops: bool
+    overview_px: int
+    faults: dict[Picture, PictureError] = field(default_factory=dict)
+
+    def steps(self, pictures: Sequence[Scaled], threads: int) -> Iterator[Step]:
+        step: list[Scaled] = []
+        most = min(PICTURES_A_STEP, math.ceil(len(pictures) / threads))
+        for entry in pictures:
+            is_large = area_mm2(*entry) > LARGE_MM2
+            step += [] if is_large else [entry]
+            if is_large or len(step) == most or sum(one.width * one.height for one, _ in step) > PIXELS_A_STEP:
+                yield partial(self._whole, step)
+                step = []
+            if is_large:
+                yield from self._parts(*entry)
+        yield partial(self._whole, step)
+
+    def _whole(self, pictures: Sequence[Scaled]) -> list[Field]:
+        fields = (self._field(picture, scale, self.method.traits.finding_mpp) for picture, scale in pictures)
+        return [one for one in fields if one]
+
+    def _parts(self, picture: Picture, scale: Scale) -> Iterator[Step]:
+        if whole := self._field(picture, scale, WORKING_MPP, decoded_mpp=finest_mpp(self.method)):
+            for box in tiles(picture.width, picture.height, round(PART_UM / scale.mpp)):
+                yield partial(_part, replace(whole, box=box, pixels=None))
+
+    def _field(self, listed: Picture, scale: Scale, mpp: float, decoded_mpp: float | None = None) -> Field | None:
+        picture = replace(listed)  # whose pixels go with the field
+        listed.close()
+        try:
+            even = prepare_field(picture, scale, mpp)
+            picture.pixels((decoded_mpp or mpp) / scale.mpp)
+            kind = SourceKind.CROP if self.crops and _could_be_crop(picture, scale) else SourceKind.FIELD
+            source = source_of(picture, scale, kind, self.overview_px)
+        except PictureError as error:
+            self.faults[listed] = PictureError(error.name, error.cause)
+            return None
+        return Field(source, picture, picture.box, even.lighting, self.method, even.pixels)
 
 
-def _worth(view: _Seen) -> tuple[bool, bool, float]:
-    """If one view alone suggests a blast, that is the view which the expert must see."""
-    referral = view.cell.verdict and view.cell.verdict.referral
-    alarming = referral in (Referral.POSSIBLE_BLAST, Referral.POSSIBLE_PROMYELOCYTE)
-    return alarming, view.cell.label in LEUKOCYTES, view.shown
+def _part(part: Field) -> list[Field]:
+    """A picture has no reduced level to screen, so the detector itself gives the candidates."""
+    mpp = part.source.scale.mpp
+    box = reach_of(part.box, mpp)
+    pixels = read_even(part.image, box, part.lighting, mpp / part.method.traits.finding_mpp)
+    return [replace(part, candidates=[in_image(centre, pixels, box) for centre in part.method.find([pixels])[0]])]
 
 
-def _up_to(cells: Sequence[Cell], target: int) -> tuple[list[Cell], list[Flag]]:
-    """Count the first `target` leukocytes. Later cells keep their rows, so that an abnormal one is still flagged."""
-    kept, found = [], 0
-    for cell in cells:
-        kept.append(replace(cell, exclusion=Exclusion.OUTSIDE_AREA) if cell.counted and found == target else cell)
-        found += kept[-1].counted and cell.label in LEUKOCYTES
-    message = f"The pictures hold only {found} leukocytes, of the {target} that were wanted."
-    return kept, [Flag("target_not_reached", Severity.WARNING, message)] if found < target else []
+def _could_be_crop(picture: Picture, scale: Scale) -> bool:
+    shorter, longer = sorted((picture.width, picture.height))
+    return longer * scale.mpp <= (WIDEST_OBLONG_CROP_UM if longer > OBLONG * shorter else WIDEST_CROP_UM)
+
+
+class SampleFields(Sequence[RgbArray]):
+    """Fields from all through a specimen, made only if a method looks at them."""
+
+    def __init__(self, pictures: Sequence[Scaled], finding_mpp: float, most: int) -> None:
+        self._pictures, self._finding_mpp = pictures[:: -(-len(pictures) // most)], finding_mpp
+
+    def __len__(self) -> int:
+        return len(self._pictures)
+
+    @overload
+    def __getitem__(self, index: int) -> RgbArray: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[RgbArray]: ...
+    def __getitem__(self, index: int | slice) -> RgbArray | list[RgbArray]:
+        if isinstance(index, slice):
+            return [self[one] for one in range(len(self))[index]]
+        picture, scale = self._pictures[index]
+        return prepare_field(replace(picture), scale, self._finding_mpp).pixels  # a copy, whose pixels are not kept

@@ -20,9 +20,9 @@ SWAPPED, SURELY_SWAPPED = -0.05, -0.25  # the median of `nuclear_blueness`; real
 
 def check_channel_order(cells: Sequence[Cell], name: str) -> None:
     """Refuse a specimen whose nuclei are red or brown, since its classes would be wrong and look sure."""
-    leukocytes = [cell for cell in cells if cell.label in LEUKOCYTES and cell.jpeg]
+    leukocytes = [cell for cell in cells if cell.label in LEUKOCYTES and cell.picture]
     sample = leukocytes[:: len(leukocytes) // MOST_CELLS + 1]
-    pictures = [cv2.imdecode(np.frombuffer(cell.jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) for cell in sample]
+    pictures = [cv2.imdecode(np.frombuffer(cell.picture, np.uint8), cv2.IMREAD_COLOR_RGB) for cell in sample]
     blueness = [nuclear_blueness(np.asarray(picture, np.uint8)) for picture in pictures]
     if blueness and np.median(blueness) < (SWAPPED if len(sample) >= FEWEST_CELLS else SURELY_SWAPPED):
         raise NotABloodFilmError(

@@ -1,19 +1,24 @@
-"""Which of a field's detections are cells of their own, and which show too little to class."""
+"""The edge rule: a cell is counted if about half of it shows."""
 
 import math
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES, Cell, Point
+from leukodiff.cells import Cell
 from leukodiff.smear.lighting import Lighting
 
 TOUCHING_UM = 1.0
 LEAST_SHOWN = 0.5
+SURELY_INSIDE_UM = 4.5  # the middle of half a monocyte is nearer than this to the cut
 
 
-def share_shown(cell: Cell, lighting: Lighting, mpp: float) -> float:
+def is_cut(cell: Cell, margin_um: float, lighting: Lighting, mpp: float) -> bool:
+    """`margin_um` is from the detected centre to the edge. It comes first, as an outline may spill onto a neighbour."""
+    return margin_um < SURELY_INSIDE_UM and _share_shown(cell, lighting, mpp) < LEAST_SHOWN
+
+
+def _share_shown(cell: Cell, lighting: Lighting, mpp: float) -> float:
     """Estimate how much of the cell is inside the field, taking one that touches the edge to be round."""
     centre = np.array(cell.box.centre, np.float32)
     x, y, width, height = cell.box
@@ -26,27 +31,3 @@ def share_shown(cell: Cell, lighting: Lighting, mpp: float) -> float:
         return min(width, height) / max(width, height)
     radius = cv2.minEnclosingCircle(corners)[1]
     return min(1.0, cv2.contourArea(cv2.convexHull(corners)) / (math.pi * radius**2))
-
-
-def distinct(cells: Sequence[Cell]) -> list[Cell]:
-    """Keep one of the detections that outline the same cell: a leukocyte before debris, then the largest."""
-    kept: list[Cell] = []
-    centres = np.empty((len(cells), 2))
-    for cell in sorted(cells, key=lambda cell: (cell.label not in LEUKOCYTES, -cell.box.width * cell.box.height)):
-        near = np.abs(centres[: len(kept)] - cell.box.centre).max(axis=1) < cell.picture_box.width / 2
-        others = [kept[index] for index in np.flatnonzero(near)]
-        if not any(_covers(other, cell.box.centre) and _overlap(cell, other) > 0.6 for other in others):
-            centres[len(kept)] = cell.box.centre
-            kept.append(cell)
-    return sorted(kept, key=lambda cell: (cell.box.y, cell.box.x))
-
-
-def _covers(cell: Cell, point: Point) -> bool:
-    return cell.outline is None or cv2.pointPolygonTest(cell.outline.cell, point, False) >= 0
-
-
-def _overlap(one: Cell, other: Cell) -> float:
-    """The share of the smaller box that lies in the larger."""
-    return cv2.rectangleIntersectionArea(one.box, other.box) / min(
-        cell.box.width * cell.box.height for cell in (one, other)
-    )

@@ -11,10 +11,10 @@ from leukodiff.learning.evaluate.matching import are_crops
 from leukodiff.learning.labelled import LabelledCell, LabelledPicture
 from leukodiff.methods.mircic import MircicSteps
 from leukodiff.methods.ramesh import RameshSteps
-from leukodiff.pipeline.fields import Field, prepare_field
+from leukodiff.pipeline.fields import EvenPicture, prepare_field
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.pipeline.parallel import no_progress
-from leukodiff.pipeline.vetting import vet_pictures
+from leukodiff.pipeline.picture_checks import check_pictures
 from leukodiff.smear.scale import load_gauge
 from leukodiff.specimen import Scale, ScaleOrigin
 
@@ -66,21 +66,23 @@ def _with_scales(pictures: list[LabelledPicture], steps: Steps) -> list[tuple[La
     if all(picture.mpp for picture in pictures):
         return [(picture, Scale(picture.mpp, ScaleOrigin.USER)) for picture in pictures if picture.mpp]
     openers = [partial(open_picture, picture.path, str(picture.path)) for picture in pictures]
-    vetted = vet_pictures(
+    checked = check_pictures(
         openers, pictures[0].dataset, steps.traits, load_gauge(), CountOptions(crops=True), no_progress
     )
-    if vetted.refused:
-        raise vetted.refused[0]
-    return [(picture, scale) for picture, (_, scale) in zip(pictures, vetted.pictures, strict=True)]
+    if checked.refused:
+        raise checked.refused[0]
+    return [(picture, scale) for picture, (_, scale) in zip(pictures, checked.pictures, strict=True)]
 
 
-def _field(picture: LabelledPicture, scale: Scale, steps: Steps) -> Field:
+def _field(picture: LabelledPicture, scale: Scale, steps: Steps) -> EvenPicture:
     image = open_picture(picture.path, str(picture.path))
     image.pixels()  # decoded once, as finely as its windows need
     return prepare_field(image, scale, steps.traits.finding_mpp)
 
 
-def _detect(field: Field, picture: LabelledPicture, steps: Steps) -> list[tuple[Point, LabelledCell | None, bool]]:
+def _detect(
+    field: EvenPicture, picture: LabelledPicture, steps: Steps
+) -> list[tuple[Point, LabelledCell | None, bool]]:
     """Pair each labelled cell with the nearest detection in its box. The other detections are false."""
     shrink = field.picture.width / field.pixels.shape[1]
     spare = [Point(x * shrink, y * shrink) for x, y in steps.find([field.pixels])[0]]

@@ -19,7 +19,7 @@ from leukodiff.methods.ramesh import RameshSteps
 from leukodiff.methods.ramesh.discriminant import Discriminant
 from leukodiff.methods.ramesh.features import with_log_sizes
 from leukodiff.model_folder import check_free, write_model
-from leukodiff.pipeline.vetting import measure_picture
+from leukodiff.pipeline.picture_checks import measure_picture
 from leukodiff.smear.scale import load_gauge
 
 FEWEST_CELLS = 10  # of a class; with fewer it is left out, and so "not assessed"
