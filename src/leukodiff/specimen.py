@@ -184,7 +184,7 @@ class Signature:
 
 @dataclass(frozen=True)
 class SignedVersion:
-    """One version as it was signed. `differential.result.signed_figures` reads its numbers and flags."""
+    """One version as it was signed. `differential.figures.signed_figures` reads its numbers and flags."""
 
     signature: Signature
     details: Details

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from plain_records import plain
 
-from leukodiff.cells import Box, Exclusion, Label, Referral, Subtype
+from leukodiff.cells import Box, Exclusion, Referral
+from leukodiff.classes import Label, Subtype
 from leukodiff.errors import InputError, StoreError
 from leukodiff.morphology import Finding
 from leukodiff.specimen import SmudgeRule, Status

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from plain_records import plain
 
-from leukodiff.cells import Box, Label
+from leukodiff.cells import Box
+from leukodiff.classes import Label
 from leukodiff.errors import StoreError
 from leukodiff.store import (
     FILE_NAME,
@@ -182,7 +183,7 @@ import os, sys
 from pathlib import Path
 import made_specimens
 from leukodiff import store
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 
 def then_die(step):
     def killed(database, *arguments):

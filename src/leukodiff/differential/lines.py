@@ -59,10 +59,6 @@ class Line:
         return _shown_span(self.absolute_interval, 2)
 
 
-def plural(cell_class: CellClass) -> str:
-    return cell_class.plural
-
-
 def some(count: int, what: CellClass | str) -> str:
     """Return "1 blast" or "2 blasts"."""
     noun = what.noun if isinstance(what, Label | Subtype) else what

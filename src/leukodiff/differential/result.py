@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 from leukodiff.classes import LEUKOCYTES, PER_HUNDRED, REVIEWER_ONLY, Label, Subtype
 from leukodiff.differential.details import wbc_problem
-from leukodiff.differential.figures import Figures
-from leukodiff.differential.figures import signed_figures as signed_figures
+from leukodiff.differential.figures import Figures, signed_figures
 from leukodiff.differential.flags import in_reading_order, raise_flags
 from leukodiff.differential.intervals import tenths_of_percent
 from leukodiff.differential.limits import Limits

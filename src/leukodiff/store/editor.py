@@ -14,7 +14,7 @@ from leukodiff.differential.figures import freeze
 from leukodiff.differential.result import summarise
 from leukodiff.errors import InputError
 from leukodiff.morphology import Finding, Lineage
-from leukodiff.specimen import Consultation, CriticalCall, Details, Problem, Signature, SmudgeRule, Specimen
+from leukodiff.specimen import Consultation, CriticalCall, Problem, Signature, SmudgeRule, Specimen
 from leukodiff.store import worksheet
 from leukodiff.store.encoding import encode_details
 from leukodiff.store.extension import next_cell_id, plan_extension
@@ -82,12 +82,10 @@ class Editor(Session):
 
     # The worksheet
 
-    def set_details(self, changes: Mapping[str, Any] | Details, by: Author) -> Action | None:
+    def set_details(self, changes: Mapping[str, Any], by: Author) -> Action | None:
         """Change some fields of the details, given by name."""
 
         def entries() -> worksheet.Entries:
-            if isinstance(changes, Details):
-                return encode_details(changes)
             if unknown := changes.keys() - DETAIL_NAMES.keys():
                 raise InputError(f"There is no detail {min(unknown)!r}.")
             details = replace(self.state.details, **changes)
