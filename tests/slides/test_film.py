@@ -14,9 +14,10 @@ from made_slides import MPP, PATCH, WHOLE_FILM, draw_film, patch, write_svs
 
 from leukodiff.cells import Box, Label, Point
 from leukodiff.demo import draw_smear
+from leukodiff.demo.smear import GLASS_COLOUR
 from leukodiff.errors import InputError
-from leukodiff.images.slide import open_slide
-from leukodiff.smear import focus
+from leukodiff.images.slide import open_slide, pyramid
+from leukodiff.smear import focus, survey
 from leukodiff.smear.area import REASONS, FilmMap, Part, map_film
 from leukodiff.smear.candidates import ReducedView, Screen
 from leukodiff.smear.focus import softness_um, without_blurred
@@ -192,3 +193,16 @@ def test_a_useless_region_is_refused_with_its_cause(tmp_path, slide, text, cause
     (tmp_path / "r.geojson").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_region(tmp_path / "r.geojson", slide)
+
+
+def test_a_small_film_on_a_huge_slide_without_levels_keeps_its_edges(tmp_path, monkeypatch):
+    monkeypatch.setattr(pyramid, "DECODE_PIXELS", 1001**2)  # so that a slide of 26 megapixels is only sampled
+    monkeypatch.setattr(pyramid, "DECODE_RATIO", 1)
+    monkeypatch.setattr(survey, "PIECE_PX", 990)
+    pixels = np.full((5120, 5120, 3), GLASS_COLOUR, np.uint8)
+    pixels[3000:4500, 2200:4200] = draw_film("mmmm", 3).pixels
+    counted = []
+    for shrinks in ([1], [1, 4]):
+        with open_slide(write_svs(tmp_path / f"{len(shrinks)}.svs", pixels, shrinks=shrinks)) as slide:
+            counted.append(map_film(survey_slide(slide), MPP).parts == Part.COUNTED)
+    assert (counted[0] != counted[1]).sum() < 0.06 * counted[1].sum()

@@ -1,5 +1,7 @@
 import hashlib
 import shutil
+import zlib
+from contextlib import closing
 
 import cv2
 import imagecodecs
@@ -8,16 +10,17 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+from made_files import write_czi, write_dicom
 from made_slides import draw_film, reduced, write_svs
 from PIL import Image
-from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.encaps import encapsulate
-from pydicom.uid import JPEG2000Lossless, VLWholeSlideMicroscopyImageStorage, generate_uid
+from pydicom import uid
 
 from leukodiff.cells import Box
 from leukodiff.errors import InputError
 from leukodiff.images import slide as slides
+from leukodiff.images import stacks
 from leukodiff.images.formats.vendors import read_with_openslide
+from leukodiff.images.inputs import list_inputs, open_image
 from leukodiff.images.slide import Slide, is_slide, levels, open_slide, pyramid
 
 WHOLE = Box(0, 0, 1000, 500)
@@ -73,6 +76,15 @@ LAYOUTS = {
     "planar strips": lambda p: (np.moveaxis(p, 2, 0), {"planarconfig": "separate"}),
     "16 bits, big-endian": lambda p: (p.astype(np.uint16) * 257, {"byteorder": ">"}),
     "12 bits of 16": lambda p: (np.round(p * (4095 / 255)).astype(np.uint16), {"tile": (64, 64)}),
+    "an unspecified fourth channel": lambda p: (
+        np.dstack([p, p[..., 0] // 4]),
+        {"tile": (64, 64), "extrasamples": ["unspecified"]},
+    ),
+    "an empty alpha": lambda p: (np.dstack([p, 0 * p[..., 0]]), {"tile": (64, 64), "extrasamples": ["unassalpha"]}),
+    "OME, blue first": lambda p: (
+        np.moveaxis(p[..., ::-1], 2, 0),
+        {"ome": True, "photometric": "minisblack", "metadata": {"axes": "CYX", "Channel": {"Name": ["B", "G", "R"]}}},
+    ),
     "OME": lambda p: (p, {"tile": (64, 64), "ome": True}),
     "OME, a page a colour": lambda p: (
         np.moveaxis(p, 2, 0),
@@ -140,12 +152,14 @@ def test_transparent_pixels_are_background(tmp_path):
     assert read_whole(tmp_path / "a.tif")[0, [0, 50, 100], 0].tolist() == [90, 255, 255]
 
 
+def linear_profile():
+    primaries = 0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1
+    return imagecodecs.cms_profile("rgb", whitepoint=(0.3127, 0.329, 1), primaries=primaries, gamma=1.0)
+
+
 @pytest.mark.parametrize("general", [False, True])
 def test_a_colour_profile_is_applied_once(tmp_path, general):
-    linear = imagecodecs.cms_profile(
-        "rgb", whitepoint=(0.3127, 0.329, 1), primaries=(0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1), gamma=1.0
-    )
-    path = write_svs(tmp_path / "a.svs", np.full((256, 256, 3), 55, np.uint8), iccprofile=linear)
+    path = write_svs(tmp_path / "a.svs", np.full((256, 256, 3), 55, np.uint8), iccprofile=linear_profile())
     with with_openslide(path) if general else open_slide(path) as slide:
         for side in (256, 64):
             assert slide.read(Box(0, 0, 256, 256), (side, side)).mean() == pytest.approx(128, abs=2)
@@ -164,33 +178,11 @@ def test_only_the_sharpest_focal_plane_is_read(tmp_path, pixels, ome):
         np.testing.assert_array_equal(slide.read(WHOLE, (500, 250)), reduced(pixels, 2))
 
 
-def write_dicom(path, pixels):
-    header = Dataset()
-    header.file_meta = FileMetaDataset()
-    header.file_meta.TransferSyntaxUID = JPEG2000Lossless
-    header.SOPClassUID = VLWholeSlideMicroscopyImageStorage
-    for name in ("SOPInstanceUID", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
-        setattr(header, name, generate_uid())
-    header.ImageType, header.DimensionOrganizationType = ["ORIGINAL", "PRIMARY", "VOLUME", "NONE"], "TILED_FULL"
-    header.TotalPixelMatrixRows, header.TotalPixelMatrixColumns = 250, 500
-    header.ImagedVolumeWidth, header.ImagedVolumeHeight, header.ImagedVolumeDepth = 0.25, 0.125, 1.0
-    header.Rows, header.Columns, header.NumberOfFrames = 250, 250, 2
-    header.SamplesPerPixel, header.PhotometricInterpretation, header.PlanarConfiguration = 3, "YBR_RCT", 0
-    header.BitsAllocated, header.BitsStored, header.HighBit, header.PixelRepresentation = 8, 8, 7, 0
-    measures, shared, light = Dataset(), Dataset(), Dataset()
-    measures.PixelSpacing, measures.SliceThickness, light.OpticalPathIdentifier = [0.0005, 0.0005], 0.001, "0"
-    shared.PixelMeasuresSequence = [measures]
-    header.SharedFunctionalGroupsSequence, header.OpticalPathSequence = [shared], [light]
-    frames = [np.ascontiguousarray(pixels[:250, x : x + 250]) for x in (0, 250)]
-    header.PixelData = encapsulate([bytes(imagecodecs.jpeg2k_encode(frame, codecformat="j2k")) for frame in frames])
-    header.save_as(path, enforce_file_format=True)
-
-
 def test_dicom_opens_by_folder_or_by_file_and_keeps_series_apart(tmp_path, pixels):
-    write_dicom(tmp_path / "one.dcm", pixels)
+    write_dicom(tmp_path / "one.dcm", pixels[:250, :500])
     assert is_slide(tmp_path)
     np.testing.assert_array_equal(read_whole(tmp_path), pixels[:250, :500])
-    write_dicom(tmp_path / "1.2.3", pixels[::-1])
+    write_dicom(tmp_path / "1.2.3", pixels[::-1][:250, :500], series="2")
     np.testing.assert_array_equal(read_whole(tmp_path / "1.2.3"), pixels[::-1][:250, :500])
     with pytest.raises(InputError, match="2 DICOM series"):
         open_slide(tmp_path)
@@ -242,3 +234,145 @@ def test_what_is_past_the_limits_is_refused_before_any_decoding(tmp_path, pixels
 
 def test_the_checksum_is_that_of_the_file(lossless):
     assert lossless.checksum() == "sha256:" + hashlib.sha256(lossless.files[0].read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("narrowed", [False, True])
+def test_ycbcr_without_jpeg_has_its_true_colours(tmp_path, pixels, planar, narrowed):
+    ycbcr = np.asarray(Image.fromarray(pixels).convert("YCbCr"))
+    options = {"photometric": "ycbcr", "subsampling": (1, 1), "tile": (64, 64), "compression": "zlib"}
+    if narrowed:
+        ycbcr = np.round((ycbcr - np.array([0, 128, 128])) * [219 / 255, 112 / 127, 112 / 127] + [16, 128, 128])
+        options["extratags"] = [(532, "2I", 6, (16, 1, 235, 1, 128, 1, 240, 1, 128, 1, 240, 1))]
+    data = np.moveaxis(ycbcr, 2, 0) if planar else ycbcr
+    tifffile.imwrite(tmp_path / "a.tif", data.astype(np.uint8), planarconfig=1 + planar, **options)
+    assert cv2.absdiff(read_whole(tmp_path / "a.tif"), pixels).max() <= 5
+
+
+def test_ycbcr_with_shared_chroma_has_its_true_colours(tmp_path, pixels):
+    part = pixels[:64:2, :64:2].repeat(2, axis=0).repeat(2, axis=1)
+    ycbcr = np.asarray(Image.fromarray(part).convert("YCbCr"))
+    lumas = ycbcr[..., 0].reshape(32, 2, 32, 2).swapaxes(1, 2).reshape(32, 32, 4)
+    tile = zlib.compress(np.dstack([lumas, ycbcr[::2, ::2, 1:]]).tobytes())
+    options = {"photometric": "ycbcr", "subsampling": (1, 1), "tile": (64, 64), "compression": "zlib"}
+    tifffile.imwrite(tmp_path / "a.tif", iter([tile]), shape=part.shape, dtype=np.uint8, **options)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as file:
+        file.pages.first.tags["YCbCrSubSampling"].overwrite((2, 2))
+    assert cv2.absdiff(read_whole(tmp_path / "a.tif"), part).max() <= 4
+
+
+def test_a_tile_that_a_reduced_level_lacks_is_rebuilt(tmp_path, pixels):
+    path = write_svs(tmp_path / "a.svs", pixels, shrinks=[1, 2, 4], compression="zlib", tile=(64, 64))
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        for page in file.pages[1:]:
+            page.tags["TileByteCounts"].overwrite((0, *page.databytecounts[1:]))
+    with open_slide(path) as slide:
+        for shrink in (2, 4):
+            assert cv2.absdiff(slide.read(WHOLE, (1000 // shrink, 500 // shrink)), reduced(pixels, shrink)).max() <= 1
+
+
+def test_an_ome_scale_is_that_of_the_image_that_is_read(tmp_path, pixels):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        file.write(pixels[:90, :200], metadata={"Name": "label", "PhysicalSizeX": 12, "PhysicalSizeXUnit": "mm"})
+        file.write(pixels, tile=(64, 64), metadata={"PhysicalSizeX": 0.25})
+        file.write(pixels[::-1, :700], tile=(64, 64), metadata={"PhysicalSizeX": 500, "PhysicalSizeXUnit": "nm"})
+    assert scales_and_widths(tmp_path / "a.ome.tif") == [(0.25, 1000), (0.5, 700)]
+
+
+def scales_and_widths(path):
+    found = []
+    for item in list_inputs([path]).items:
+        with closing(item.open()) as image:
+            found.append((image.stated_mpp, image.width))
+    return found
+
+
+@pytest.mark.parametrize("layout", ["OME with levels", "plain", "plain with levels", "half as large", "CZI", "DICOM"])
+def test_every_scene_of_a_slide_is_listed_and_opens_again(tmp_path, pixels, layout, monkeypatch):
+    monkeypatch.setattr(slides, "TILED_SCAN_PIXELS", 10**5)
+    monkeypatch.setattr(stacks, "WHOLE_VIEW_PIXELS", 10**5)
+    scenes = [pixels, np.ascontiguousarray(pixels[::-1])]
+    scenes[1] = scenes[1][:250, :500] if layout == "half as large" else scenes[1]
+    path = tmp_path / "scan"
+    if layout == "CZI":
+        write_czi(path, [({"S": number}, scene) for number, scene in enumerate(scenes)], tile=250)
+    elif layout == "DICOM":
+        path.mkdir()
+        for number, scene in enumerate(scenes):
+            write_dicom(path / f"{number}.dcm", scene)
+    else:
+        ome = layout.startswith("OME")
+        with tifffile.TiffWriter(path, ome=ome) as file:
+            for scene in scenes:
+                file.write(scene, tile=(64, 64), subifds=int(ome))
+                if layout.endswith("levels"):
+                    file.write(reduced(scene, 2), tile=(64, 64))
+    items = list_inputs([path]).items
+    assert [(item.name, item.medium) for item in items] == [("scene 1 of scan", "slide"), ("scene 2 of scan", "slide")]
+    checksums = set()
+    for item, scene in zip(items, scenes, strict=True):
+        with item.slide() as slide, open_image(slide.path, slide.part) as again:
+            np.testing.assert_array_equal(again.read(Box(0, 0, slide.width, slide.height), scene.shape[1::-1]), scene)
+            assert len(slide.levels) == 1 + layout.endswith("levels")
+            checksums |= {slide.checksum(), again.checksum()}
+    assert len(checksums) == 2
+
+
+@pytest.mark.parametrize("layout", ["TIFF", "CZI", "DICOM", "DICOM with places"])
+def test_the_focal_planes_of_a_slide_are_one_scene(tmp_path, pixels, layout, monkeypatch):
+    monkeypatch.setattr(slides, "TILED_SCAN_PIXELS", 10**5)
+    monkeypatch.setattr(stacks, "WHOLE_VIEW_PIXELS", 10**5)
+    planes, path = np.stack([cv2.GaussianBlur(pixels, (0, 0), blur) for blur in (4, 0.01, 2)]), tmp_path / "scan"
+    if layout == "TIFF":
+        tifffile.imwrite(path, planes, tile=(64, 64), photometric="rgb")
+    elif layout == "CZI":
+        write_czi(path, [({"Z": number}, plane) for number, plane in enumerate(planes)], tile=250)
+    else:
+        write_dicom(path, planes, sparse=layout.endswith("places"))
+    listed = list_inputs([path])
+    assert ([item.name for item in listed.items], [flag.code for flag in listed.flags]) == (["scan"], ["focal_planes"])
+    with listed.items[0].slide() as slide:
+        np.testing.assert_array_equal(slide.read(WHOLE, (1000, 500)), pixels)
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEG2000Lossless, uid.JPEGBaseline8Bit, uid.ExplicitVRLittleEndian])
+def test_a_dicom_series_may_have_any_levels_and_keeps_its_own_colours(tmp_path, pixels, syntax):
+    write_dicom(tmp_path / "1.dcm", pixels[:250, :250], kind="LABEL", profile=linear_profile())
+    write_dicom(tmp_path / "2.dcm", reduced(pixels, 3), syntax, mpp=1.5)
+    write_dicom(tmp_path / "3.dcm", pixels, syntax)
+    (item,) = list_inputs([tmp_path]).items
+    with item.slide() as slide:
+        assert ([level.width for level in slide.levels], slide.stated_mpp) == ([1000, 333], 0.5)
+        assert cv2.absdiff(slide.read(WHOLE, (1000, 500)), pixels).mean() < 2
+
+
+def test_a_czi_has_its_levels_and_its_scale(tmp_path, pixels):
+    with open_slide(write_czi(tmp_path / "a.czi", [({}, pixels)], tile=250, shrinks=(1, 2))) as slide:
+        assert ([level.width for level in slide.levels], slide.stated_mpp) == ([1000, 500], pytest.approx(0.5))
+        np.testing.assert_array_equal(slide.read(WHOLE, (500, 250)), reduced(pixels, 2))
+
+
+@pytest.mark.parametrize(("description", "origin"), [(None, (512, 256)), ("Aperio Image Library\n|MPP = 0.5", (0, 0))])
+def test_a_sparse_tiff_has_the_bounds_that_openslide_gives(tmp_path, pixels, description, origin):
+    tile = bytes(imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels[:256, :256])))
+    tiles = [tile if row and column > 1 else b"" for row in range(3) for column in range(4)]
+    layout = {"shape": (768, 1024, 3), "dtype": np.uint8, "tile": (256, 256), "compression": "jpeg", "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", iter(tiles), description=description, **layout)
+    with open_slide(tmp_path / "a.tif") as ours, with_openslide(tmp_path / "a.tif") as theirs:
+        assert ours.origin == theirs.origin == origin
+
+
+def test_a_slide_knows_the_corner_of_its_bounds_from_which_qupath_measures(tmp_path, pixels):
+    view = '<view sizeX="{}" sizeY="{}" offsetX="{}" offsetY="{}"/>'.format
+    description = (
+        '<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">'
+        '<collection sizeX="2000000" sizeY="1000000"><image><creationDate>2020-01-01</creationDate>'
+        '<pixels><dimension sizeX="1000" sizeY="500" r="0" ifd="0"/></pixels>'
+        f"{view(500_000, 250_000, 300_000, 100_000)}<scanSettings><objectiveSettings><objective>20</objective>"
+        "</objectiveSettings><illuminationSettings><illuminationSource>brightfield</illuminationSource>"
+        "</illuminationSettings></scanSettings></image></collection></scn>"
+    )
+    tifffile.imwrite(tmp_path / "a.scn", pixels, tile=(256, 256), description=description, metadata=None)
+    with open_slide(tmp_path / "a.scn") as slide:
+        assert (slide.format, slide.origin) == ("leica (OpenSlide)", (600, 200))
+        np.testing.assert_array_equal(slide.read(Box(*slide.origin, 1000, 500), (1000, 500)), pixels)

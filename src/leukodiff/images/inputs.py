@@ -164,7 +164,7 @@ def _list_planes(file: Found, contents: Contents, alone: bool) -> _Listed:
     fields = distinct_fields(contents)
     for number, (index, *softer) in enumerate(fields, 1):
         medium, part = Medium.SLIDE if scans[index] else Medium.PICTURE, Part(file.member, index)
-        which = f"scene {number}" if scans[index] else f"{contents.noun} {index + 1}"
+        which = f"scene {number}" if scans[index] or contents.noun == "scene" else f"{contents.noun} {index + 1}"
         name = f"{which} of {file.name}" if len(fields) > 1 else file.name
         listed.items.append(Input(name, medium, file.path, str(part if len(planes) > 1 else Part(file.member))))
         listed.focal_planes += len(softer)

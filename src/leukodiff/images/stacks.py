@@ -4,7 +4,7 @@ The pixels decide. ImageJ calls any stack's pages focal planes, and a plain TIFF
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
@@ -21,13 +21,15 @@ from leukodiff.images.slide.pyramid import Slide
 Grey = NDArray[np.uint8]
 
 VIEW_PX = 1024  # on which sharpness is judged
-MATCH_PX, BLOCKS = 256, 4  # two views are compared at this size, in so many blocks each way
+SPOTS = 4  # each way, in the view of a large plane
+MATCH_PX, BLOCK_PX = 256, 16  # two views are compared at this size, in blocks about as small as a cell
 DETAIL_PX = 1.2  # the scale of what is compared: the edges of red cells, and not the lighting
-DEFOCUS_PX = (0, 1, 2, 3, 4.5, 7)
-DRIFT_PX = 2  # by which a stage may move while it focuses
+DEFOCUS_PX = (0, 0.7, 1.1, 1.6, 2.2, 3, 4, 5.5, 7)
+DRIFT_PX = -3, 3  # by which a stage may move while it focuses
 FAINTEST_DETAIL = 0.6  # in grey levels; a block with less is bare
-USUAL_MATCH, WORST_MATCH = 0.85, 0.5  # correlations of the blocks of one field
-ROUGH_MATCH = 0.6
+USUAL_MISMATCH, WORST_MISMATCH = 0.12, 0.5  # at most, among the blocks of one field
+ROUGH_MISMATCH = 0.4
+ALIKE = 0.5  # the correlation from afar above which two planes are compared closely
 WHOLE_VIEW_PIXELS = 25 * 10**6  # a larger plane is judged at spots
 
 
@@ -73,29 +75,49 @@ def sharpest(planes: Sequence[Plane], contents: Contents) -> Plane:
     return planes[max(range(len(planes)), key=lambda index: _sharpness(view(index)))]
 
 
-def same_field(sharper: Grey, softer: Grey, usual: float = USUAL_MATCH, worst: float = WORST_MATCH) -> bool | None:
-    """Say whether `softer` is `sharper` out of focus, in every part. None if neither shows anything.
+def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
+    """For each amount of defocus, yield how far `softer` is from `sharper` in each block that shows anything.
 
-    Every part must agree, because different fields share the rim of an eyepiece, a reticle and a scale bar.
+    0 is the same detail, and 1 unrelated detail. Nothing is yielded if both are bare.
     """
     side = min(MATCH_PX, *sharper.shape, *softer.shape)
-    if side < 8 * BLOCKS:
-        return False
     first, second = (_resized(view, side).astype(np.float32) for view in (sharper, softer))
-    detail, step = _detail(second, DETAIL_PX), side // BLOCKS
+    first *= (second.mean() + 1) / (first.mean() + 1)
+    detail = _detail(second, DETAIL_PX)
+    drift = (
+        np.clip(cv2.phaseCorrelate(_detail(first, 2 * DETAIL_PX), _detail(second, 2 * DETAIL_PX))[0], *DRIFT_PX)
+        if side > 8
+        else (0, 0)
+    )
+    first = cv2.warpAffine(first, np.column_stack([np.eye(2), drift]), (side, side), borderMode=cv2.BORDER_REFLECT)
+
+    # From afar, any two cells alone on bare glass are alike.
+    busy = np.mean(_energy(_detail(first, DETAIL_PX), max(1, side // BLOCK_PX)) > FAINTEST_DETAIL**2) > 0.5
     for blur in DEFOCUS_PX:
-        expected = _detail(cv2.GaussianBlur(first, (0, 0), blur) if blur else first, DETAIL_PX)
-        matches = []
-        for y, x in product(range(0, BLOCKS * step, step), repeat=2):
-            around = expected[y : y + step, x : x + step]
-            block = detail[y + DRIFT_PX : y + step - DRIFT_PX, x + DRIFT_PX : x + step - DRIFT_PX]
-            if max(around.std(), block.std()) > FAINTEST_DETAIL:
-                matches.append(cv2.matchTemplate(around, block, cv2.TM_CCORR_NORMED).max())
-        if not matches:
-            return False if blur else None
-        if min(matches) > worst and np.median(matches) > usual:
-            return True
-    return False
+        blurred = cv2.GaussianBlur(first, (0, 0), blur) if blur else first
+        if blur and detail.std() > 1.5 * _detail(blurred, DETAIL_PX).std() + FAINTEST_DETAIL / 2:
+            return  # `softer` is not as soft as that
+        # Defocus is no Gaussian blur, and may even invert fine detail. So only what is coarser than it is compared.
+        scale = max(DETAIL_PX, blur) if busy else DETAIL_PX
+        expected, seen = _detail(blurred, scale), _detail(second, scale)
+        blocks = max(1, round(side / BLOCK_PX * (DETAIL_PX / scale) ** 0.5))
+        both = _energy(expected, blocks) + _energy(seen, blocks)
+        if (shown := both > 2 * FAINTEST_DETAIL**2).any():
+            yield (_energy(expected - seen, blocks) / (both + 2 * FAINTEST_DETAIL**2))[shown]
+
+
+def _energy(detail: Floats, blocks: int) -> Floats:
+    """Return the mean square in each block, less the margin that drift may have filled."""
+    margin = min(DRIFT_PX[1], len(detail) // 4)
+    inner = detail[margin : len(detail) - margin, margin : len(detail) - margin]
+    return np.asarray(cv2.resize(inner**2, (blocks, blocks), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _same_field(sharper: Grey, softer: Grey) -> bool:
+    """Every part must agree, because different fields share the rim of an eyepiece, a reticle and a scale bar."""
+    return any(
+        blocks.max() < WORST_MISMATCH and np.median(blocks) < USUAL_MISMATCH for blocks in _mismatches(sharper, softer)
+    )
 
 
 def _could_be_level(plane: Plane, larger: Plane) -> bool:
@@ -115,8 +137,8 @@ def _is_reduction(plane: Plane, larger: Plane, contents: Contents) -> bool:
             wide = Box(*(round(value * ratio) for value in box))
             views = large.read(wide, (side, side))[..., 1], small.read(box, (side, side))[..., 1]
             # Levels that were made by skipping pixels match only roughly.
-            if (same := same_field(*views, usual=ROUGH_MATCH, worst=-1)) is not None:
-                return same
+            for blocks in _mismatches(*views):
+                return bool(np.median(blocks) < ROUGH_MISMATCH)
     except InputError:
         pass  # damaged, which is said when it is read
     return plane.tiled or plane.reduced
@@ -132,8 +154,8 @@ def _grouped(count: int, view: Callable[[int], Grey]) -> list[list[int]]:
         sketch = _detail(_resized(view(index), 32).astype(np.float32), 0.6).ravel()
         sketches[index] = sketch / (np.linalg.norm(sketch) + 1e-6)
         likeness = sketches[:index] @ sketches[index]
-        twin = int(likeness.argmax()) if index and likeness.max() > WORST_MATCH else None
-        if twin is not None and same_field(*map(view, sorted((twin, index), key=lambda one: -sharpness[one]))):
+        twin = int(likeness.argmax()) if index and likeness.max() > ALIKE else None
+        if twin is not None and _same_field(*map(view, sorted((twin, index), key=lambda one: -sharpness[one]))):
             group_of.append(group_of[twin])
         else:
             group_of.append([])
@@ -153,9 +175,9 @@ def _viewer(planes: Sequence[Plane], contents: Contents) -> Callable[[int], Grey
             slide = Slide.of("", replace(planes[index], icc_profile=None), contents)
             if width * height <= WHOLE_VIEW_PIXELS:
                 return slide.read(Box(0, 0, width, height), (min(width, VIEW_PX), min(height, VIEW_PX)))[..., 1]
-            side = VIEW_PX // BLOCKS
+            side = VIEW_PX // SPOTS
             patches = [slide.read(Box.around(spot, side), (side, side))[..., 1] for spot in spots()]
-            return np.block([patches[start : start + BLOCKS] for start in range(0, len(patches), BLOCKS)])
+            return np.block([patches[start : start + SPOTS] for start in range(0, len(patches), SPOTS)])
         except InputError:  # a damaged plane matches no other, and so is named when it is counted
             return np.zeros((1, 1), np.uint8)
 
@@ -168,7 +190,7 @@ def _film_spots(plane: Plane, contents: Contents) -> list[Point]:
     green = slide.read(Box(0, 0, slide.width, slide.height), (64, 64))[..., 1].ravel()
     stained = np.flatnonzero((green < 0.97 * np.percentile(green, 98)) & (green > 20))
     pool = stained if len(stained) else np.arange(green.size)
-    rows, columns = np.divmod(np.resize(np.random.default_rng(0).permutation(pool), BLOCKS**2), 64)
+    rows, columns = np.divmod(np.resize(np.random.default_rng(0).permutation(pool), SPOTS**2), 64)
     return list(map(Point, (columns + 0.5) * slide.width / 64, (rows + 0.5) * slide.height / 64))
 
 

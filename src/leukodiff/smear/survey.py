@@ -9,10 +9,13 @@ import numpy as np
 
 from leukodiff.cells import Box, Floats, Mask, Point, RgbArray
 from leukodiff.images.slide import Slide
-from leukodiff.smear.tiling import Map
+from leukodiff.smear.tiling import Map, tiles
 
 OVERVIEW_PX = 1800  # at most, along the longer side
 STRIPS = 4  # in which the overview is read, so that threads can share it
+PIECE_PX = 2048  # in which the edge of a film is read in full,
+MOST_EDGE_PIXELS = 600 * 10**6  # if it takes no more than this
+FAINTEST_FILM = 0.97  # the most green light that any part of a film lets through
 PROBE_PX = 512
 PROBES = 16
 FIELDS = 6  # the probes that are kept, for the scale and for a method's thresholds
@@ -67,12 +70,35 @@ def _overview(slide: Slide, parallel: Map) -> RgbArray:
     shrink = slide.shrink_of(level) * math.ceil(max(level.width, level.height) / OVERVIEW_PX)
     width, height = max(1, int(slide.width / shrink)), max(1, int(slide.height / shrink))
 
-    def strip(top: int) -> RgbArray:
-        rows = min(step, height - top)
-        return slide.read(Box(0, round(top * shrink), round(width * shrink), round(rows * shrink)), (width, rows))
+    def view(part: Box) -> tuple[Box, tuple[int, int]]:
+        return Box(*(round(value * shrink) for value in part)), (part.width, part.height)
+
+    def read(part: Box) -> RgbArray:
+        return slide.read(*view(part))
 
     step = math.ceil(height / STRIPS)
-    return np.concatenate(list(parallel(strip, range(0, height, step))))
+    strips = [Box(0, top, width, min(step, height - top)) for top in range(0, height, step)]
+    overview = np.concatenate(list(parallel(read, strips)))
+    # A slide with no reduced levels is only sampled, which blurs away the edges of a small film. So read those in full.
+    if blur := slide.blur_of(*view(strips[0])) / shrink:
+        side, decoded = max(1, int(PIECE_PX * slide.shrink_of(level) / shrink)), slide.shrink_of(level) / shrink
+        pieces = _along_the_edge(overview, blur, side)
+        if len(pieces) * (side / decoded) ** 2 <= MOST_EDGE_PIXELS:
+            for piece, pixels in zip(pieces, parallel(read, pieces), strict=True):
+                overview[piece.y : piece.y + piece.height, piece.x : piece.x + piece.width] = pixels
+    return overview
+
+
+def _along_the_edge(overview: RgbArray, blur: float, side: int) -> list[Box]:
+    """Return the squares within `blur` of the film's edge; none if the film is so large that its edge hardly matters."""
+    green = np.ascontiguousarray(overview[..., 1])
+    stained = ((green < FAINTEST_FILM * np.percentile(green, 90)) & (green > NO_DATA)).view(np.uint8)
+    near = cv2.dilate(stained, np.ones((2 * round(blur / 2) + 1,) * 2, np.uint8))
+    edge = near > cv2.erode(stained, np.ones((2 * round(1.5 * blur) + 1,) * 2, np.uint8))
+    if np.count_nonzero(edge) < np.count_nonzero(near) / 2:
+        return []
+    squares = tiles(green.shape[1], len(green), side)
+    return [box for box in squares if edge[box.y : box.y + box.height, box.x : box.x + box.width].any()]
 
 
 def _places(overview: RgbArray, scanned: Mask, slide: Slide) -> list[Point]:
@@ -83,7 +109,7 @@ def _places(overview: RgbArray, scanned: Mask, slide: Slide) -> list[Point]:
     blocks = np.flatnonzero(whole >= 0.99 * whole.max())
     blocks = np.random.default_rng(0).permutation(blocks)  # so that equals come from all over the slide
     blocks = blocks[np.argsort(green[blocks], kind="stable")]
-    film = blocks[green[blocks] < 0.97 * green[blocks[len(blocks) * 98 // 100]]]
+    film = blocks[green[blocks] < FAINTEST_FILM * green[blocks[len(blocks) * 98 // 100]]]
     # Most of a film is too thick, so the paler end is sampled more closely.
     ranks = 1 - np.linspace(0.12, 0.97, PROBES - 1) ** 1.5
     pool = film if len(film) else blocks

@@ -47,9 +47,9 @@ def read_czi(file: StoredFile) -> Contents:
         metadata = _segment(stream, metadata_at, b"ZISRAWMETADATA", file.name) if metadata_at else bytes(256)
     root = ElementTree.fromstring(metadata[256:][: int.from_bytes(metadata[:4], "little")].rstrip(b"\0") or b"<a/>")
     mpp = float(root.findtext(".//Scaling/Items/Distance[@Id='X']/Value") or 0) * 1e6 or None
-    places: dict[tuple[tuple[str, int], ...], dict[int, list[Block]]] = defaultdict(lambda: defaultdict(list))
+    places: dict[tuple[int, ...], dict[int, list[Block]]] = defaultdict(lambda: defaultdict(list))
     for block in sorted(blocks, key=lambda block: block.place.get("M", 0)):
-        place = tuple(sorted((axis, start) for axis, start in block.place.items() if axis not in "CM" and start))
+        place = tuple(block.place.get(axis, 0) for axis in "SBIHRVTZ")
         places[place][block.place.get("C", 0)].append(block)
     check_plane_count(file.name, sum(map(len, places.values())))
     planes, unread = [], []

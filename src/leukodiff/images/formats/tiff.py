@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import tifffile
 
 from leukodiff.errors import PictureError
@@ -112,6 +114,7 @@ def _planes(tiff: Any, pages: list[Page], stream: Stream, unread: list[str]) -> 
                     stated_mpp=stack.mpp,
                     dpi_mpp=_dpi_mpp(first),
                     icc_profile=first.iccprofile or (pages[0].iccprofile if first.shape == pages[0].shape else None),
+                    origin=_bounds_corner(first) if first.is_tiled and not (tiff.is_svs or tiff.is_ome) else (0, 0),
                     orientation=known(first.tags.valueof("Orientation")),
                     reduced=first.is_reduced or (tiff.is_svs and first.imagewidth < pages[0].imagewidth),
                 )
@@ -139,6 +142,17 @@ def _is_level(page: Page, full: Page) -> bool:
 
 def _widest_first(pages: tuple[Page, ...]) -> int:
     return -int(pages[0].imagewidth)
+
+
+def _bounds_corner(page: Page) -> tuple[int, int]:
+    """OpenSlide, and so QuPath, bounds a plain TIFF by the tiles that it holds."""
+    columns, rows = math.ceil(page.imagewidth / page.tilewidth), math.ceil(page.imagelength / page.tilelength)
+    held = np.flatnonzero(page.databytecounts[: rows * columns])
+    return (
+        (int((held % columns).min()) * page.tilewidth, int(held[0] // columns) * page.tilelength)
+        if len(held)
+        else (0, 0)
+    )
 
 
 def _aperio_mpp(page: Page) -> float | None:

@@ -110,12 +110,17 @@ class Slide:
         shrink = self.shrink_of(level)
         x, y, width, height = (round(value / shrink) for value in box)
         source = Box(x, y, max(1, width), max(1, height))
-        budget = max(DECODE_PIXELS, DECODE_RATIO * size[0] * size[1])
-        if width * height > budget:
-            pixels = self._sketch(level, source, size, budget)
+        if pitch := _sketch_pitch(level, source, size):
+            pixels = self._sketch(level, source, size, pitch)
         else:
             pixels = self._resample(level, source, size)
         return to_srgb(pixels, self.plane.icc_profile)
+
+    def blur_of(self, box: Box, size: tuple[int, int]) -> float:
+        """Return how far apart, in full-resolution pixels, `read` samples this view; 0 if it decodes all of it."""
+        level = self.level_for(min(box.width / size[0], box.height / size[1]))
+        shrink = self.shrink_of(level)
+        return shrink * _sketch_pitch(level, Box(*(round(value / shrink) for value in box)), size)
 
     def _resample(self, level: Level, box: Box, size: tuple[int, int]) -> RgbArray:
         count = min(size[1], box.height, math.ceil(box.width * box.height / BAND_PIXELS))
@@ -127,10 +132,9 @@ class Slide:
             bands.append(resize(pixels, (size[0], rows[band + 1] - rows[band])))
         return bands[0] if count == 1 else np.concatenate(bands)
 
-    def _sketch(self, level: Level, box: Box, size: tuple[int, int], budget: int) -> RgbArray:
+    def _sketch(self, level: Level, box: Box, size: tuple[int, int], pitch: float) -> RgbArray:
         """Blur a view that no stored level is small enough for, from the mean colours of evenly spaced tiles."""
         spot_width, spot_height = min(level.tile[0], SPOT_PX), min(level.tile[1], SPOT_PX)
-        pitch = math.sqrt(box.width * box.height / budget) * min(max(*level.tile, SPOT_PX), 4 * SPOT_PX)
         across, down = math.ceil(box.width / pitch), math.ceil(box.height / pitch)
         means = np.empty((down, across, 3), np.uint8)
         for row, column in product(range(down), range(across)):
@@ -160,3 +164,8 @@ class Slide:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _sketch_pitch(level: Level, box: Box, size: tuple[int, int]) -> float:
+    excess = box.width * box.height / max(DECODE_PIXELS, DECODE_RATIO * size[0] * size[1])
+    return math.sqrt(excess) * min(max(*level.tile, SPOT_PX), 4 * SPOT_PX) if excess > 1 else 0
