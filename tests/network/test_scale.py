@@ -8,7 +8,7 @@ from skimage import data as photographs
 from leukodiff.cells import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import NotABloodFilmError
-from leukodiff.smear.scale import ScaleReading, check_blood_film, load_gauge, pool_scales
+from leukodiff.smear.scale import ScaleReading, check_blood_film, load_scale_estimator, pool_scales
 from leukodiff.specimen import ScaleOrigin
 
 
@@ -18,7 +18,7 @@ def test_the_scale_is_found_at_any_magnification(red_cell_px):
     mpp = 7.5 / red_cell_px
     zoom = smear.mpp / mpp
     pixels = cv2.resize(smear.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else 2)
-    (scale,) = pool_scales([load_gauge().measure(pixels)])
+    (scale,) = pool_scales([load_scale_estimator().measure(pixels)])
     assert scale.mpp == pytest.approx(mpp, rel=0.17)
     assert scale.origin is ScaleOrigin.RED_CELLS
 
@@ -29,7 +29,7 @@ def test_without_red_cells_the_scale_comes_from_leukocytes():
         draw_smear(seed=seed, size=(120, 120), labels=[label], centres=[(60, 60)], crowding=0)
         for seed, label in enumerate(labels)
     ]
-    scales = pool_scales([load_gauge().measure(crop.pixels) for crop in crops])
+    scales = pool_scales([load_scale_estimator().measure(crop.pixels) for crop in crops])
     assert {scale.origin for scale in scales} == {ScaleOrigin.LEUKOCYTES}
     assert [scale.mpp for scale in scales] == pytest.approx([0.2] * 5, rel=0.25)
 
@@ -61,4 +61,4 @@ def test_pooling_gives_every_picture_a_scale_within_those_seen(readings):
 )
 def test_what_is_not_a_film_is_refused(pixels):
     with pytest.raises(NotABloodFilmError, match=r"holiday\.jpg does not look like"):
-        check_blood_film([load_gauge().measure(pixels)], "holiday.jpg")
+        check_blood_film([load_scale_estimator().measure(pixels)], "holiday.jpg")

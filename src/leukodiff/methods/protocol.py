@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
-from leukodiff.cells import Outline, Point, RgbArray, Verdict
+from leukodiff.cells import Outline, Point, RgbArray
 from leukodiff.classes import Label
-from leukodiff.decision import Rules, decide_alone
+from leukodiff.decision import Rules
 from leukodiff.evidence import Evidence
 
 
@@ -29,10 +29,6 @@ class Traits:
 class Reading:
     evidence: Evidence
     outline: Outline | None  # in the window's pixels
-
-    @property
-    def verdict(self) -> Verdict:  # goes once its callers use `decide_alone`
-        return decide_alone(self.evidence, Rules(self.evidence.classes))
 
 
 class Method(Protocol):

@@ -84,11 +84,3 @@ def edge_width_um(window: RgbArray) -> float:
     darkest, lightest = np.percentile(green, [3, 97])
     steepest = np.percentile(np.hypot(*np.gradient(green)), 98)
     return float((lightest - darkest) / (steepest + 1e-3) * MEASURING_MPP)
-
-
-def judge_quality(  # goes once its caller uses `quality_flags`
-    cells: Sequence[Cell], sources: Sequence[Source], stains: Sequence[Sequence[float]]
-) -> tuple[list[Cell], list[Flag]]:
-    from types import SimpleNamespace
-
-    return list(cells), quality_flags(cells, sources, SimpleNamespace(known_stains=stains, outdated=False))

@@ -88,9 +88,6 @@ def load_scale_estimator(model: Path | None = None) -> ScaleEstimator:
     return estimator_of(NetworkModel.of(open_model("network", model)).read(SCALE_ESTIMATOR))
 
 
-Gauge, load_gauge = ScaleEstimator, load_scale_estimator
-
-
 def _resized(pixels: RgbArray, zoom: float) -> RgbArray:
     size = [max(1, round(length * zoom)) for length in pixels.shape[1::-1]]
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC), np.uint8)

@@ -15,7 +15,7 @@ from leukodiff.pipeline.fields import EvenPicture, prepare_field
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.pipeline.parallel import no_progress
 from leukodiff.pipeline.picture_checks import check_pictures
-from leukodiff.smear.scale import load_gauge
+from leukodiff.smear.scale import load_scale_estimator
 from leukodiff.specimen import Scale, ScaleOrigin
 
 Steps = MircicSteps | RameshSteps
@@ -67,7 +67,7 @@ def _with_scales(pictures: list[LabelledPicture], steps: Steps) -> list[tuple[La
         return [(picture, Scale(picture.mpp, ScaleOrigin.USER)) for picture in pictures if picture.mpp]
     openers = [partial(open_picture, picture.path, str(picture.path)) for picture in pictures]
     checked = check_pictures(
-        openers, pictures[0].dataset, steps.traits, load_gauge(), CountOptions(crops=True), no_progress
+        openers, pictures[0].dataset, steps.traits, load_scale_estimator(), CountOptions(crops=True), no_progress
     )
     if checked.refused:
         raise checked.refused[0]

@@ -20,7 +20,7 @@ from leukodiff.methods.ramesh.discriminant import Discriminant
 from leukodiff.methods.ramesh.features import with_log_sizes
 from leukodiff.model_folder import check_free, write_model
 from leukodiff.pipeline.picture_checks import measure_picture
-from leukodiff.smear.scale import load_gauge
+from leukodiff.smear.scale import load_scale_estimator
 
 FEWEST_CELLS = 10  # of a class; with fewer it is left out, and so "not assessed"
 SCALE_ERROR = 0.1
@@ -93,11 +93,11 @@ def _measure(pictures: Sequence[LabelledPicture], steps: Steps, out: Path, seed:
 
 def _as_gauged(pictures: Sequence[LabelledPicture], seed: int) -> list[LabelledPicture]:
     """Move the stated scales to where `count` would put them. It knows a scale only roughly, so add errors too."""
-    gauge, rng, bias = load_gauge(), np.random.default_rng(seed), {}
+    estimator, rng, bias = load_scale_estimator(), np.random.default_rng(seed), {}
     for dataset in {picture.dataset for picture in pictures}:
         stated = [(one.path, one.mpp) for one in pictures if one.dataset == dataset and one.mpp]
         sample = stated[:: len(stated) // GAUGED_PICTURES + 1]
-        ratios = [measure_picture(open_picture(path, str(path)), gauge).mpp / mpp for path, mpp in sample]
+        ratios = [measure_picture(open_picture(path, str(path)), estimator).mpp / mpp for path, mpp in sample]
         bias[dataset] = float(np.median(ratios or [1]))
     return [
         replace(one, mpp=one.mpp and one.mpp * bias[one.dataset] * rng.lognormal(0, SCALE_ERROR)) for one in pictures

@@ -1,3 +1,0 @@
-"""Goes once its caller uses `decide`."""
-
-judge_company = list
