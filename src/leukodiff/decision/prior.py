@@ -32,6 +32,7 @@ ORDINARY_BLOOD = {
     "artefact": 0.02,
 }
 RARE = 0.001
+LEAST_TRAINED = 0.04  # dividing by a smaller share would turn the noise in a rare class into evidence
 ORDINARY_CELLS = 20  # the weight, in cells, that pulls a specimen's mix towards ordinary blood
 MOST_ROUNDS = 50
 
@@ -42,7 +43,7 @@ def with_prior(evidence: Shares, witnesses: Shares, classes: Sequence[str], trai
     The specimen only moves probability among the leukocytes, so whether a cell is one never depends on the others.
     """
     ordinary, leukocyte, normal = _tables(tuple(classes))
-    trained = np.maximum(training_mix, RARE)
+    trained = np.maximum(training_mix, LEAST_TRAINED)
     # Halfway, because the model is surer of itself in a new laboratory than it should be.
     tempered = np.sqrt(ordinary / trained)
     alone = _normalised(evidence * tempered)

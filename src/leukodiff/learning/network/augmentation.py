@@ -57,6 +57,13 @@ def restain(density: Floats, rng: Generator, strength: float) -> Floats:
     return np.asarray(cv2.transform(density, np.diag(gains) @ mix @ saturation), np.float32)
 
 
+def with_dark_rims(density: Floats, rng: Generator) -> Floats:
+    """A closed condenser, or a dry film, bends light away at the edge of every cell."""
+    green = np.minimum(density[..., 1], 0.5)
+    slope = cv2.magnitude(cv2.Sobel(green, -1, 1, 0), cv2.Sobel(green, -1, 0, 1)) / 4
+    return np.asarray(density + slope[..., None] * rng.uniform(0.3, 1.3) * np.exp(rng.normal(0, 0.2, 3)), np.float32)
+
+
 def photograph(density: Floats, rng: Generator, mpp: float, strength: float) -> RgbArray:
     """Return the square as some microscope and camera would show it after the lighting has been evened out."""
     side = len(density)

@@ -27,6 +27,8 @@ class FieldSample(NamedTuple):
 
 
 class FieldSampler:
+    """With `false_detections` it gives the second round, which has more and harder things that are not cells."""
+
     def __init__(self, scenes: Sequence[Scene], false_detections: Sequence[Scene] = ()) -> None:
         self.false_detections = views.Pool(false_detections, 0.6)
         self.scenes = views.Pool(scenes, 0.35)
@@ -37,7 +39,11 @@ class FieldSampler:
     def __call__(self, rng: Generator) -> FieldSample:
         mpp = DETECTION_MPP * float(np.exp(np.clip(rng.normal(0, 0.2), -0.45, 0.45)))
         compose = self._crowd if rng.random() < 0.45 and self.backdrops and self.crowds else self._real
+        if self.false_detections and rng.random() < 0.15 and self.backdrops:
+            compose = self._red_cells
         density, centres, strangers = compose(rng, mpp)
+        if self.false_detections and rng.random() < 0.25:
+            density = augmentation.with_dark_rims(density, rng)
         if rng.random() < 0.2:
             spot = Point(*rng.uniform(0, SIDE, 2))
             if _distances(centres, np.array(spot)).min() * mpp > 11:
@@ -76,6 +82,13 @@ class FieldSampler:
         if not scene.nucleated and rng.random() < 0.4:
             view.density = views.odd_red_cells(view.density, rng, mpp, Point(*view.place([at])[0]))
         return view.density, view.place(scene.nucleated), view.place(views.unsure_points(scene))
+
+    def _red_cells(self, rng: Generator, mpp: float) -> tuple[Floats, Floats, Floats]:
+        """Deeply stained red cells alone, which a detector that knows crowds takes for one."""
+        host = self.backdrops.draw(rng)
+        density = views.odd_red_cells(views.red_cells(host, rng, mpp, SIDE), rng, mpp, Point(SIDE / 2, SIDE / 2))
+        nobody = np.zeros((0, 2), np.float32)
+        return density, nobody, nobody
 
     def _crowd(self, rng: Generator, mpp: float) -> tuple[Floats, Floats, Floats]:
         """From no cell to a full sheet, as in a leukaemia, on no red cells, one layer or a thick film."""
