@@ -59,18 +59,6 @@ class Inputs:
     left_out: tuple[Skipped, ...] = ()
     flags: tuple[Flag, ...] = ()
 
-    @property
-    def slide(self) -> Path | None:
-        return next((item.path for item in self.items if item.medium is Medium.SLIDE), None)
-
-    @property
-    def pictures(self) -> dict[str, Path]:
-        return {item.name: item.path for item in self.items if item.medium is Medium.PICTURE}
-
-    @property
-    def passed_over(self) -> tuple[PictureError, ...]:
-        return tuple(PictureError(skipped.name, skipped.cause) for skipped in self.left_out)
-
 
 @dataclass
 class _Listed:

@@ -89,12 +89,12 @@ def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
         if side > 8
         else (0, 0)
     )
-    first = cv2.warpAffine(first, np.column_stack([np.eye(2), drift]), (side, side), borderMode=cv2.BORDER_REFLECT)
+    moved = cv2.warpAffine(first, np.column_stack([np.eye(2), drift]), (side, side), borderMode=cv2.BORDER_REFLECT)
 
-    # From afar, any two cells alone on bare glass are alike.
-    busy = np.mean(_energy(_detail(first, DETAIL_PX), max(1, side // BLOCK_PX)) > FAINTEST_DETAIL**2) > 0.5
+    # From afar, any two cells alone on bare glass are alike, so those must match finely and twice as well.
+    busy = np.mean(_energy(_detail(first, DETAIL_PX), max(1, side // BLOCK_PX)) > (2 * FAINTEST_DETAIL) ** 2) > 0.5
     for blur in DEFOCUS_PX:
-        blurred = cv2.GaussianBlur(first, (0, 0), blur) if blur else first
+        blurred = cv2.GaussianBlur(moved, (0, 0), blur) if blur else moved
         if blur and detail.std() > 1.5 * _detail(blurred, DETAIL_PX).std() + FAINTEST_DETAIL / 2:
             return  # `softer` is not as soft as that
         # Defocus is no Gaussian blur, and may even invert fine detail. So only what is coarser than it is compared.
@@ -103,7 +103,9 @@ def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
         blocks = max(1, round(side / BLOCK_PX * (DETAIL_PX / scale) ** 0.5))
         both = _energy(expected, blocks) + _energy(seen, blocks)
         if (shown := both > 2 * FAINTEST_DETAIL**2).any():
-            yield (_energy(expected - seen, blocks) / (both + 2 * FAINTEST_DETAIL**2))[shown]
+            yield (1 if busy else 2) * (_energy(expected - seen, blocks) / (both + np.float32(2 * FAINTEST_DETAIL**2)))[
+                shown
+            ]
 
 
 def _energy(detail: Floats, blocks: int) -> Floats:

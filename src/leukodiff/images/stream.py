@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, cast
 
 
 class Stream(io.RawIOBase):
@@ -20,6 +20,11 @@ class Stream(io.RawIOBase):
             self._file = self._file or self._opener()
             self._file.seek(min(offset, self.size))
             return self._file.read(max(0, min(size, self.size - offset)))
+
+    @property
+    def file(self) -> IO[bytes]:
+        """Itself, under the type that libraries ask for."""
+        return cast(IO[bytes], self)
 
     def read(self, size: int | None = -1) -> bytes:
         data = self.read_at(self._position, self.size if size is None or size < 0 else size)

@@ -76,7 +76,7 @@ class Lighting:
 
     @cached_property
     def _gain(self) -> Floats:
-        return GLASS / np.maximum(self.glass, np.float32(DARKEST_GLASS))
+        return np.asarray(GLASS / np.maximum(self.glass, DARKEST_GLASS), np.float32)
 
     def _sample(self, whole: NDArray[Any], box: Box, columns: int, rows: int) -> NDArray[Any]:
         across, down = whole.shape[1] / self.width, whole.shape[0] / self.height
@@ -103,7 +103,7 @@ def estimate_lighting(pixels: RgbArray, mpp: float, size: tuple[int, int] | None
     width, height = size or (pixels.shape[1], len(pixels))
     view, zoom = _reduced(pixels, min(mpp / PIECES_MPP, PIECES_PX / max(pixels.shape[:2])))
     lines, mpp = find_lines(view, mpp / zoom), mpp / zoom
-    reticle, gaps = (lines, None) if lines and lines.over_film else (None, lines and lines.mask)
+    reticle, gaps = (lines, None) if lines and lines.over_film else (None, lines.mask if lines else None)
     if reticle:
         view = np.where(reticle.mask[..., None], without_thin_lines(view, reticle.width_px), view)
     pieces = lit_pieces(view, mpp, gaps)

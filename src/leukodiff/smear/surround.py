@@ -122,16 +122,15 @@ def _parted_by_darkness(pixels: RgbArray, mpp: float, gaps: Mask | None) -> list
     for piece in _components((~surround).view(np.uint8), SMALLEST_UM / mpp):
         assert piece.lit is not None
         if box := _squared(piece, SURROUND_UM / mpp):
-            piece = Piece(box)
-            lit = ~(surround & black)[piece.slices]
+            lit = ~(surround & black)[Piece(box).slices]
             rim = 0 if lit.mean() > 0.98 else 1
         else:  # Cells that touch the rim are film, however dark, and a field is convex.
-            hull = np.zeros(piece.lit.shape, np.uint8)
+            box, hull = piece.box, np.zeros(piece.lit.shape, np.uint8)
             outlines, _ = cv2.findContours(piece.lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
             cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), (1,))
             lit, rim = (hull > 0) & ~(surround & black)[piece.slices], 1
-        lit = _without_rim(lit, piece.box, dark.shape, rim * round(1.2 / mpp + min(lit.shape) / 150))
-        pieces += [Piece(piece.box, None if lit.all() else lit)] if lit.any() else []
+        lit = _without_rim(lit, box, dark.shape, rim * round(1.2 / mpp + min(lit.shape) / 150))
+        pieces += [Piece(box, None if lit.all() else lit)] if lit.any() else []
     return pieces or whole
 
 

@@ -90,7 +90,7 @@ def _overview(slide: Slide, parallel: Map) -> RgbArray:
 
 
 def _along_the_edge(overview: RgbArray, blur: float, side: int) -> list[Box]:
-    """Return the squares within `blur` of the film's edge; none if the film is so large that its edge hardly matters."""
+    """Return the squares within `blur` of the film's edge; none if the film is too large for that to matter."""
     green = np.ascontiguousarray(overview[..., 1])
     stained = ((green < FAINTEST_FILM * np.percentile(green, 90)) & (green > NO_DATA)).view(np.uint8)
     near = cv2.dilate(stained, np.ones((2 * round(blur / 2) + 1,) * 2, np.uint8))

@@ -9,12 +9,13 @@ from leukodiff.cli.terminal import say
 
 
 def command(
-    path: Annotated[Path, typer.Argument(metavar="INPUT", help="A slide, a picture, or a folder of pictures.")],
+    path: Annotated[Path, typer.Argument(metavar="INPUT", help="A slide, a picture, a video, a folder or a zip.")],
 ) -> None:
     """Show the size, the levels, the scale and where the scale came from."""
     from leukodiff.pipeline.info import describe
 
-    for info in describe(path):
+    infos, notes = describe(path)
+    for info in infos:
         say(f"{info.name}: {info.format}", bold=True)
         if info.levels:
             (width, height), scale = info.levels[0], info.scale
@@ -25,3 +26,5 @@ def command(
             say(f"  Scale:  {scale.mpp:.3g} µm a pixel, {scale.origin}" if scale else "  Scale:  unknown")
         for note in info.notes:
             say(f"  {note}")
+    for note in notes:
+        say(note)

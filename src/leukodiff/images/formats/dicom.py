@@ -11,7 +11,9 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from pydicom import encaps, uid
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import as_pixel_options
 
 from leukodiff.images.colour import from_ycbcr
 from leukodiff.images.formats.channels import FURTHER_CHANNELS, Channel, rgb_order
@@ -20,6 +22,7 @@ from leukodiff.images.stored import StoredFile
 
 END_OF_FRAMES = b"\xfe\xff\xdd\xe0\0\0\0\0"
 PIXEL_DATA_BYTES, ITEM_BYTES = 12, 8  # of their headers
+JPEG_XL = {f"1.2.840.10008.1.2.4.{number}" for number in (110, 111, 112)}
 NOT_FILM = {"LABEL", "OVERVIEW", "THUMBNAIL", "LOCALIZER"}
 
 Frame = tuple["Instance", int]
@@ -87,7 +90,7 @@ class Instance:
 
     def channel(self, light: str) -> Channel:
         paths = self.header.get("OpticalPathSequence", [])
-        path = next((path for path in paths if path.get("OpticalPathIdentifier") == light), {})
+        path: Any = next((path for path in paths if path.get("OpticalPathIdentifier") == light), {})
         return Channel(f"{light} {path.get('OpticalPathDescription', '')}", None, path.get("IlluminationWaveLength"))
 
     def places(self) -> Iterator[tuple[tuple[float, int], str, tuple[int, int]]]:
@@ -118,15 +121,17 @@ class Instance:
         header, data = self.header, self._bytes_of(frame)
         coding = header.PhotometricInterpretation
         if self.syntax in uid.JPEGTransferSyntaxes:
-            stored = (
-                {"colorspace": "RGB", "outcolorspace": "RGB"} if coding == "RGB" and b"JFIF" not in data[:12] else {}
+            # Without a JFIF header, the decoder would take RGB for YCbCr.
+            space = "RGB" if coding == "RGB" and b"JFIF" not in data[:12] else None
+            pixels, coding = (
+                imagecodecs.jpeg_decode(data, colorspace=space, outcolorspace=space),
+                coding.removeprefix("YBR"),
             )
-            pixels, coding = imagecodecs.jpeg_decode(data, **stored), coding.removeprefix("YBR")
         elif self.syntax in uid.JPEG2000TransferSyntaxes:
             pixels = imagecodecs.jpeg2k_decode(data)
         elif self.syntax in uid.JPEGLSTransferSyntaxes:
             pixels = imagecodecs.jpegls_decode(data)
-        elif self.syntax.startswith("1.2.840.10008.1.2.4.11"):
+        elif self.syntax in JPEG_XL:
             pixels, coding = imagecodecs.jpegxl_decode(data), coding.removeprefix("YBR")
         else:
             options = as_pixel_options(header, number_of_frames=1, pixel_keyword="PixelData")

@@ -13,7 +13,7 @@ from leukodiff.images.stored import StoredFile
 
 def read_frames(file: StoredFile) -> Contents:
     with file.stream() as stream:
-        image = open_with_pillow(stream, file.name)
+        image = open_with_pillow(stream.file, file.name)
         count = getattr(image, "n_frames", 1)
         check_plane_count(file.name, count)
         sizes = dict.fromkeys(range(count), image.size)

@@ -33,7 +33,7 @@ SPLIT_COLOURS = "holds only some of the colours of its picture. Export red, gree
 
 def read_tiff(file: StoredFile) -> Contents:
     with file.stream() as stream:
-        tiff = tifffile.TiffFile(stream, name=file.name, size=stream.size)
+        tiff = tifffile.TiffFile(stream.file, name=file.name, size=stream.size)
         if not len(tiff.pages):
             raise damaged(file.name, "it ends before its index")
         if _needs_openslide(tiff):
