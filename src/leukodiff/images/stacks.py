@@ -91,7 +91,7 @@ def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
     )
     moved = cv2.warpAffine(first, np.column_stack([np.eye(2), drift]), (side, side), borderMode=cv2.BORDER_REFLECT)
 
-    # From afar, any two cells alone on bare glass are alike, so those must match finely and twice as well.
+    # From afar, any two cells alone on bare glass are alike, so those must match finely.
     busy = np.mean(_energy(_detail(first, DETAIL_PX), max(1, side // BLOCK_PX)) > (2 * FAINTEST_DETAIL) ** 2) > 0.5
     for blur in DEFOCUS_PX:
         blurred = cv2.GaussianBlur(moved, (0, 0), blur) if blur else moved
@@ -103,9 +103,7 @@ def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
         blocks = max(1, round(side / BLOCK_PX * (DETAIL_PX / scale) ** 0.5))
         both = _energy(expected, blocks) + _energy(seen, blocks)
         if (shown := both > 2 * FAINTEST_DETAIL**2).any():
-            yield (1 if busy else 2) * (_energy(expected - seen, blocks) / (both + np.float32(2 * FAINTEST_DETAIL**2)))[
-                shown
-            ]
+            yield (_energy(expected - seen, blocks) / (both + np.float32(2 * FAINTEST_DETAIL**2)))[shown]
 
 
 def _energy(detail: Floats, blocks: int) -> Floats:
