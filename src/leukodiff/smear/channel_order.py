@@ -27,7 +27,7 @@ CLEARLY = 0.12  # by which the darkest spots of a view must be redder than neutr
 def check_channel_order(cells: Sequence[Cell], name: str, sources: Sequence[Source] = ()) -> None:
     """Refuse a specimen whose nuclei are red or brown, since its classes would be wrong and look sure.
 
-    Such nuclei may not be found at all. Then the overviews of the fields are judged.
+    Such nuclei may not be found at all. Then the fields are judged, or whatever else was found on a slide.
     """
     leukocytes = [cell for cell in cells if cell.label in LEUKOCYTES]
     blueness = [nuclear_blueness(_decoded(cell.picture)) for cell in _some(leukocytes) if cell.picture]
@@ -35,10 +35,11 @@ def check_channel_order(cells: Sequence[Cell], name: str, sources: Sequence[Sour
         raise _swapped(name)
     if len(blueness) < FEWEST_CELLS and not any(value > 0 for value in blueness):
         overviews = [source.overview for source in sources if source.overview and source.kind is not SourceKind.SLIDE]
-        check_views(list(map(_decoded, _some(overviews))), name)
+        others = (cell.picture for cell in _some(cells))
+        _check_views([_decoded(jpeg) for jpeg in _some(overviews) or others if jpeg], name)
 
 
-def check_views(views: Sequence[RgbArray], name: str) -> None:
+def _check_views(views: Sequence[RgbArray], name: str) -> None:
     """Refuse views of a film in which the darkest spots are red or brown, and the red cells bluer than they are."""
     excesses = []
     for view in views:
