@@ -17,17 +17,18 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from leukodiff.cells import MACHINE_LABELS, NORMAL_LEUKOCYTES, Box, Cell, Outline, Referral, Verdict
+from leukodiff.cells import Box, Cell, Outline, Referral, Verdict
+from leukodiff.classes import MACHINE_LABELS, NORMAL_LEUKOCYTES
 from leukodiff.demo import draw_cell
 from leukodiff.specimen import Details, Provenance, Scale, ScaleOrigin, Source, SourceKind, Specimen
 from leukodiff.store import write_specimen
 
 LOADS = 3
-DECISIONS = 40
+DECISIONS = 100
 
 # Both clocks run inside the page, and stop at the first frame after the page has shown the result.
 WATCH = """
-localStorage.setItem("reviewer", "Benchmark");
+document.cookie = "leukodiff_reviewer=Benchmark";
 const shown = (test) => new Promise((resolve) => {
   const check = () => requestAnimationFrame(() => (test() ? setTimeout(() => resolve(performance.now())) : check()));
   check();
@@ -66,7 +67,7 @@ def drawn_specimen(count: int) -> Specimen:
 
 def measure(folder: Path) -> tuple[list[float], list[float]]:
     """Return the milliseconds of each load, in a fresh browser profile, and of each decision."""
-    command = [sys.executable, "-c", "from leukodiff.cli import main; main()", "review", folder, "--no-browser"]
+    command = [sys.executable, "-m", "leukodiff", "review", folder, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             link = server.stdout.readline().strip()

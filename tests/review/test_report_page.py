@@ -62,8 +62,11 @@ def test_typing_details_before_a_name_loses_nothing_and_the_name_outlives_the_se
 def test_a_refused_detail_stops_exports_and_signing_until_it_is_put_right(bench):
     bench.write(patient_id="P-1")
     page = bench.open()
-    page.fill("[name=wbc]", "7500\t")
+    page.delay_answers()
+    page.fill("[name=wbc]", "7500\t30\t")
     page.sees("#unsaved:text(another unit)")
+    page.sees("#saved:text(Not saved yet)")
+    assert bench.read().details.age_years == 30
     page.click("#open-exports")
     page.click("#exports button:text(JSON)")
     page.sees("#toast:text(before you export)")
@@ -127,14 +130,19 @@ def test_whoever_signs_sees_the_patient_and_all_that_is_wrong(bench):
     counts = {"neutrophil": 40, "band": 3, "myelocyte": 2, "plasma_cell": 2, "nucleated_red_cell": 25}
     collected = datetime(2025, 3, 30, 9, 15, tzinfo=UTC)
     made = made_specimens.specimen(counts, blasts, patient_id="P-1", wbc=15, wbc_uncorrected=True, collected=collected)
-    write_specimen(bench.folder, replace(made, skipped=tuple(Skipped(f"{n}.jpg", "it is damaged") for n in range(5))))
+    write_specimen(
+        bench.folder, replace(made, skipped=tuple(Skipped(f"{n}.jpg", f"damaged at {n}") for n in range(30)))
+    )
     page = bench.open()
     assert page.js("document.title") == "S-1 · P-1 · leukodiff"
     page.press("Control+Enter")
-    for words in ("12.00 × 10⁹/L, corrected from 15", "2025-03-30 09:15", "4.jpg: it is damaged", "no phone call"):
+    for words in ("12.00 × 10⁹/L, corrected from 15", "2025-03-30 09:15", "4.jpg: damaged at 4", "no phone call"):
         page.sees(f"dialog:text({words})")
     for selector in (".facts", "dialog .flag.urgent"):
         assert page.js(f"{IS_WHOLLY_SHOWN}($('{selector}'))")
+    page.press("Enter")  # the list is longer than the screen, so this only turns its page
+    page.sees("dialog [role=alert]:text(Read on)")
+    assert bench.read().signature is None
 
 
 def test_details_smudge_rule_and_stock_comments(bench):

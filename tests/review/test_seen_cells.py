@@ -198,6 +198,17 @@ def test_a_key_after_undo_waits_for_the_undone_cell(page, bench):
     assert bench.decided() == {301: "monocyte"}
 
 
+def test_an_undo_behind_a_refusal_takes_back_nothing_else(page, bench):
+    page.press("l")
+    page.sees("#differential [data-class=lymphocyte] .count:text(1)")
+    page.js(DEAF)
+    page.delay_answers()
+    append_decisions(bench.folder, {302: (Label.EOSINOPHIL, None)}, "B")
+    page.type("mz")
+    page.sees("#toast:text(nothing was undone)")
+    assert bench.decided() == {301: "lymphocyte", 302: "eosinophil"}
+
+
 def test_small_slips_decide_nothing(bench):
     outside = made_specimens.cells("monocyte", referral=Referral.DOUBTFUL, exclusion=Exclusion.OUTSIDE_AREA)
     bench.write({"band": 3}, outside)

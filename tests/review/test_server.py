@@ -331,3 +331,9 @@ def test_the_sharpest_field_comes_first(tmp_path):
     write_specimen(tmp_path, replace(counted, sources=(soft, sharp), cells=(cell, replace(cell, id=2, source=1))))
     with serving(tmp_path) as link, Tab(link) as tab:
         assert [field["source"] for field in tab.get(tab.address + "/fields").json()] == [1, 0]
+
+
+def test_the_manual_lists_each_class_under_its_key():
+    manual = (Path(__file__).parents[2] / "docs/review.md").read_text(encoding="utf-8")
+    for cell_class in CLASSES.values():
+        assert f"| {cell_class.key.upper()} | {cell_class.display_name} |" in manual

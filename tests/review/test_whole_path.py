@@ -101,7 +101,7 @@ def test_count_correct_add_undo_reload_sign_amend_export(open_page, run):
         expect(shown_count(page, "plasma_cell")).to_have_text("1")
         expect(shown_count(page, "other_leukocyte")).to_have_text("1")
         sign(page, "First reviewer")
-        expect(page.locator("#status")).to_have_text("Signed")
+        expect(page.locator("#status")).to_have_text("Signed, version 1")
         with page.expect_download() as download:
             page.get_by_role("button", name="Save the PDF").click()
         assert download.value.suggested_filename == "film-version-1.pdf"
@@ -113,7 +113,7 @@ def test_count_correct_add_undo_reload_sign_amend_export(open_page, run):
         page.get_by_role("button", name="Amend").click()
         expect(page.locator("#status")).to_have_text("Amended, not signed")
         sign(page, "Second reviewer")
-        expect(page.locator("#status")).to_have_text("Amended, version 2")
+        expect(page.locator("#status")).to_have_text("Amended and signed, version 2")
         amended = export_json(page)
         assert export_json(page, version=1) == signed
         page.get_by_role("button", name="History").click()

@@ -32,6 +32,7 @@ class Api:
 
     def specimen(self, request: Request) -> Response:
         with self._desk.editor(request.path_params["key"]) as editor:
+            self._desk.look_over(editor)
             return JSONResponse(messages.whole_specimen(editor))
 
     def changes(self, request: Request) -> Response:
@@ -49,7 +50,10 @@ class Api:
 
     def _act(self, key: str, sent: actions.Sent) -> Response:
         with self._desk.editor(key) as editor:
+            if isinstance(sent, actions.Sign):
+                self._desk.look_over(editor)
             action = sent.perform(editor, self._desk.originals)
+            self._desk.look_over(editor)
             return self._news(editor, messages.news(editor, sent.since, action))
 
     def _news(self, editor: Editor, news: messages.Message) -> Response:

@@ -11,6 +11,7 @@ from pathlib import Path
 from leukodiff.reports.folder import LAST_WRITTEN
 from leukodiff.review.derived import Rewriter
 from leukodiff.review.errors import NotFoundError
+from leukodiff.review.listing import Listing
 from leukodiff.review.originals import Originals
 from leukodiff.store import Editor, find_specimens
 
@@ -22,6 +23,7 @@ class Desk:
 
     def __init__(self, root: Path, images: Sequence[Path] = ()) -> None:
         self.root = root.resolve()
+        self.listing = Listing(self.root)
         self.rewriter = Rewriter()
         self.originals = Originals(root, images)
         self._folders: dict[str, Path] = {}
@@ -41,6 +43,9 @@ class Desk:
         if key not in self._folders and key not in self.search():
             raise NotFoundError("There is no such specimen here. Choose one from the worklist.")
         return self._folders[key]
+
+    def look_over(self, editor: Editor) -> None:
+        """Called as a specimen is opened, after each action, and before signing. The app checks the patient here."""
 
     @contextmanager
     def editor(self, key: str) -> Iterator[Editor]:

@@ -22,10 +22,14 @@ HEADERS = {
 
 
 class Guard:
-    """Admits a request only with the token or its cookie, under our own host name, and from our own page."""
+    """Admits a request only with the token or its cookie, under our own host name, and from our own page.
 
-    def __init__(self, app: ASGIApp, token: str, host: str, port: int) -> None:
+    Addresses that begin with one of `guests` need no token, because their routes check a ticket of their own.
+    """
+
+    def __init__(self, app: ASGIApp, token: str, host: str, port: int, guests: tuple[str, ...] = ()) -> None:
         self._app = app
+        self._guests = guests
         self._token = token
         self._cookie = f"leukodiff_{port}"  # browsers share a host's cookies among its ports
         self._names = {"localhost", host.lower(), socket.gethostname().lower()}
@@ -42,7 +46,7 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in HEADERS.items():
                     headers.setdefault(name, value)
-                if refusal is None and "token" in request.query_params:
+                if refusal is None and self._is_token(request.query_params.get("token", "")):
                     headers.append("Set-Cookie", f"{self._cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict")
             await send(message)
 
@@ -53,13 +57,14 @@ class Guard:
         if not self._is_ours(host):
             return PlainTextResponse("This server does not answer to that name. Use the link that it printed.", 403)
         offered = (request.query_params.get("token", ""), request.cookies.get(self._cookie, ""))
-        if not any(secrets.compare_digest(token.encode(errors="replace"), self._token.encode()) for token in offered):
-            return PlainTextResponse(
-                "Open the whole link that `leukodiff review` printed. Each start has a new one.", 401
-            )
+        if not (any(map(self._is_token, offered)) or request.scope["path"].startswith(self._guests)):
+            return PlainTextResponse("Open the whole link that leukodiff printed. Each start has a new one.", 401)
         if request.headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         return None
+
+    def _is_token(self, offered: str) -> bool:
+        return secrets.compare_digest(offered.encode(errors="replace"), self._token.encode())
 
     def _is_ours(self, host: str) -> bool:
         """A stranger can point a name of theirs at this machine, but cannot own an address written in numbers."""

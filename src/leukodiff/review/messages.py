@@ -1,5 +1,6 @@
 """What the page is told about a specimen. Figures go out worked and worded, so that the page computes none."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
@@ -73,10 +74,18 @@ def _everything(editor: Editor) -> Message:
         "provenance": " · ".join(
             f"{name}: {run[name]}" for name in ("Counted", "Input", "Scale", "Software") if name in run
         ),
-        "left_out": [f"{skipped.name}: {skipped.cause}" for skipped in specimen.skipped],
+        "left_out": _left_out(specimen),
         "stock_comments": result.settings.stock_comments,
     }
     return {"count": count, "cells": [_cell_row(cell) for cell in specimen.cells], "summary": _summary(editor)}
+
+
+def _left_out(specimen: Specimen) -> list[str]:
+    """Return a line for each cause, with the names that it applies to."""
+    names = defaultdict(list)
+    for skipped in specimen.skipped:
+        names[skipped.cause].append(skipped.name)
+    return [f"{', '.join(listed)}: {cause}" for cause, listed in names.items()]
 
 
 def _cells_of(actions: Iterable[Action]) -> list[int]:
@@ -156,7 +165,7 @@ def _typed(value: object) -> str | bool:
             return f"{value:g}"
         case datetime():
             return f"{value:%Y-%m-%d %H:%M}"
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).replace("\r\n", "\n")
 
 
 def _could_move(result: Result) -> str:

@@ -38,7 +38,7 @@ STATUSES = {NotFoundError: 404, ConflictError: 409, InputError: 400, LeukodiffEr
 class Server:
     """Serves `app` behind the guard. It listens from the moment that it is made, so `link` works before `run`."""
 
-    def __init__(self, app: Starlette, host: str = "127.0.0.1", port: int = 0) -> None:
+    def __init__(self, app: Starlette, host: str = "127.0.0.1", port: int = 0, guests: tuple[str, ...] = ()) -> None:
         try:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
@@ -50,7 +50,8 @@ class Server:
         name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         self.link = f"http://{name}:{port}/?token={token}"
         # No access log: it would hold the token.
-        config = uvicorn.Config(Guard(app, token, host, port), log_level="warning", access_log=False, ws="none")
+        guarded = Guard(app, token, host, port, guests)
+        config = uvicorn.Config(guarded, log_level="warning", access_log=False, ws="none")
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
@@ -64,10 +65,11 @@ class Server:
 def review_app(root: Path, images: Sequence[Path] = ()) -> Starlette:
     """Return the application for specimens that are counted already. If there is only one, the link opens it."""
     desk = Desk(root, images)
-    keys = list(desk.search())
-    if not keys:
+    specimens, uncounted = desk.listing.specimens(), desk.listing.uncounted()
+    if not specimens and not uncounted:
         raise InputError(f"{root} holds no specimen. Name a folder that `leukodiff count` or `batch` wrote.")
-    return build_app(desk, only_key=keys[0] if len(keys) == 1 else None)
+    is_alone = len(specimens) == 1 and not uncounted
+    return build_app(desk, only_key=desk.key_of(specimens[0].folder) if is_alone else None)
 
 
 def build_app(

@@ -66,7 +66,7 @@ export class Commands {
     if (!(await haveName())) return null;
     if (this.outbox.failed) return refuseWhileUnsaved();
     return this.#showOutcome(async () => {
-      await this.outbox.emptied();
+      if (!(await this.outbox.emptied())) return toast("Your last change was not saved, so nothing was undone.");
       if (this.specimen.summary.undoable.includes(reviewer.name)) return this.send({ do: "undo" });
       return toast(`${reviewer.name} has nothing to undo since the count or the last signing.`);
     });

@@ -60,10 +60,7 @@ export class DetailsForm extends EventTarget {
 
   /** Resolves to whether everything is saved. If not, the page says what stands in the way of `doing`. */
   async settle(doing) {
-    if (!this.outbox.failed && (await this.saveAll())) {
-      await this.outbox.emptied();
-      return true;
-    }
+    if (!this.outbox.failed && (await this.saveAll()) && (await this.outbox.emptied())) return true;
     this.unsaved[0]?.focus();
     toast(`A change is not saved. Put it right or discard it before you ${doing}.`);
     return false;
@@ -101,7 +98,10 @@ export class DetailsForm extends EventTarget {
   }
 
   #save(field) {
-    const saving = this.#send(field).finally(() => this.#saving.delete(field));
+    const saving = this.#send(field).finally(() => {
+      this.#saving.delete(field);
+      if (field !== document.activeElement) this.#leave(field); // it may have been typed in again meanwhile
+    });
     this.#saving.set(field, saving);
     return saving;
   }

@@ -12,20 +12,23 @@ export function showDialog({ title, body, foot, confirm, submit, wide = false })
     "form",
     { method: "dialog", autocomplete: "off" },
     element("h2", {}, title),
-    element("div.dialog-body", {}, body, problem),
+    element("div.dialog-body", {}, body),
+    problem,
     element("div.dialog-buttons", {}, foot, dismiss, accept),
   );
   const dialog = element(wide ? "dialog.wide" : "dialog", { "aria-label": title }, form);
+  let isSubmitting = false;
   async function trySubmit(event) {
     event.preventDefault();
-    accept.disabled = true;
+    if (isSubmitting) return;
+    isSubmitting = true;
     try {
       await submit(form);
       dialog.close("confirmed");
     } catch (error) {
       Object.assign(problem, { textContent: error.message, hidden: false });
-      accept.disabled = false;
     }
+    isSubmitting = false;
   }
   if (submit) form.addEventListener("submit", trySubmit);
   let byMouse = false;

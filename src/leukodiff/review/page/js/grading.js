@@ -30,6 +30,7 @@ export class Grading {
     ]);
     this.fields = new Fields(specimen, (place) => this.#pin(place));
     stage.add(this);
+    this.node.addEventListener("click", ({ detail }) => detail && this.focus());
     this.#search.addEventListener("input", () => this.#find());
     this.#search.addEventListener("keydown", (event) => this.#key(event));
     specimen.addEventListener("change", () => stage.current === this && this.#draw());
@@ -104,6 +105,7 @@ export class Grading {
   async #pin(place) {
     const finding = this.#finding(this.#pinning);
     this.#startPinning(null);
+    toast("");
     if (finding) await this.#setCell(finding, place);
   }
 

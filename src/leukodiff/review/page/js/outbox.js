@@ -11,6 +11,8 @@ const LEAVE_SIGNED = ["sign", "call", "refer", "cancel_referral"]; // actions th
 export class Outbox extends EventTarget {
   #waiting = [];
   #whenEmpty = [];
+  #refusals = 0; // since the banner for them was last dismissed
+  #hasLost = false; // whether an action has gone unsaved since the outbox was last empty
   #error = null; // why the first waiting action is stuck
 
   constructor({ specimen }) {
@@ -41,9 +43,9 @@ export class Outbox extends EventTarget {
     return new Set(this.#waiting.flatMap(({ action }) => action.cells ?? []));
   }
 
-  /** Resolves once nothing waits to be saved. */
+  /** Resolves once nothing waits, to whether all that did was saved. */
   emptied() {
-    return new Promise((resolve) => (this.busy ? this.#whenEmpty.push(resolve) : resolve()));
+    return new Promise((resolve) => (this.busy ? this.#whenEmpty.push(resolve) : resolve(true)));
   }
 
   /**
@@ -55,53 +57,61 @@ export class Outbox extends EventTarget {
     const request = crypto.getRandomValues(new Uint32Array(4)).join("-");
     return new Promise((resolve) => {
       this.#waiting.push({ action: { ...action, request }, resolve, onRefusal });
-      if (this.#waiting.length === 1) this.#sendAll();
+      if (this.#waiting.length === 1) this.#sendFirst();
       else this.#announce();
     });
   }
 
-  async #sendAll() {
+  async #sendFirst() {
     this.#error = null;
     this.#announce();
-    while (this.busy) {
-      const { action } = this.#waiting[0];
-      try {
-        const { address, run, revision } = this.specimen;
-        const answer = await postJson(`${address}/actions`, { ...action, run, since: revision });
-        // What waits behind was decided with this action in mind, so it does not clash with it.
-        if (answer.action === action.seen + 1) {
-          for (const next of this.#waiting.slice(1)) if (next.action.seen === action.seen) next.action.seen += 1;
-        }
-        for (const banner of ["offline", "failed", action.do === "sign" && "refused"]) hideBanner(banner);
-        const { resolve } = this.#waiting.shift();
-        this.#take(answer);
-        resolve(answer);
-        const isLast = !this.busy; // a listener may send the next action, which then starts its own loop
-        this.#announce();
-        if (isLast) return;
-      } catch (error) {
-        return error.refused ? this.#refuse(error) : this.#stop(error);
+    const { action, onRefusal } = this.#waiting[0];
+    try {
+      const { address, run, revision } = this.specimen;
+      const answer = await postJson(`${address}/actions`, { ...action, run, since: revision });
+      // What waits behind was decided with this action in mind, so it does not clash with it.
+      if (answer.action === action.seen + 1) {
+        for (const next of this.#waiting.slice(1)) if (next.action.seen === action.seen) next.action.seen += 1;
       }
+      hideBanner("offline");
+      if (action.do === "sign") this.#forgetRefusals();
+      this.#take(answer);
+      this.#finish(1, answer);
+    } catch (error) {
+      if (!error.refused) return this.#stop(error);
+      await this.#catchUp(true);
+      if (onRefusal) onRefusal(error.message);
+      else this.#showRefusal(error.message);
+      this.#finish(1, null);
     }
   }
 
-  /** Those behind a refused action go too: they were decided on a picture of the specimen that has proved wrong. */
-  #refuse({ message }) {
-    const [{ onRefusal }, ...behind] = this.#waiting;
-    const others = behind.length ? ` The ${some(behind.length, "change")} after it went unsaved too.` : "";
-    onRefusal?.(message);
-    if (!onRefusal || behind.some((next) => !next.onRefusal)) {
-      showBanner("refused", "warning", `Not saved. ${message}${others}`, { OK: () => {} });
-    }
-    return this.#dropAll();
-  }
-
-  async #dropAll() {
-    await this.#catchUp(true);
+  #finish(count, answer) {
     hideBanner("failed");
-    this.#error = null;
-    for (const { resolve } of this.#waiting.splice(0)) resolve(null);
+    this.#hasLost ||= !answer;
+    for (const { resolve } of this.#waiting.splice(0, count)) resolve(answer);
+    if (this.busy) return this.#sendFirst();
+    for (const resolve of this.#whenEmpty.splice(0)) resolve(!this.#hasLost);
+    this.#hasLost = false;
     this.#announce();
+  }
+
+  #showRefusal(message) {
+    const earlier = this.#refusals ? ` (${some(this.#refusals, "earlier change")} went unsaved too.)` : "";
+    this.#refusals += 1;
+    showBanner("refused", "warning", `Not saved. ${message}${earlier}`, { OK: () => this.#forgetRefusals() });
+  }
+
+  #forgetRefusals() {
+    this.#refusals = 0;
+    hideBanner("refused");
+  }
+
+  async #discard() {
+    this.#error = null;
+    const { length } = this.#waiting;
+    await this.#catchUp(true); // which shows whether an unanswered action was stored after all
+    this.#finish(length, null);
   }
 
   #stop(error) {
@@ -110,19 +120,15 @@ export class Outbox extends EventTarget {
     const changes = some(this.#waiting.length, "change");
     const state = this.unanswered ? `No answer: ${changes} may not be saved.` : `Not saved: ${changes}.`;
     const buttons = {
-      "Try again": () => this.failed && this.#sendAll(),
-      Discard: () => {
-        if (!this.failed) return;
-        this.#error = null;
-        this.#dropAll();
-      },
+      "Try again": () => this.failed && this.#sendFirst(),
+      Discard: () => this.failed && this.#discard(),
     };
     showBanner("failed", "urgent", `${state} ${error.message}`, buttons);
     this.#announce();
   }
 
   async #poll() {
-    if (this.unanswered) await this.#sendAll();
+    if (this.unanswered) await this.#sendFirst();
     else if (!this.busy && !document.hidden) await this.#catchUp();
     setTimeout(() => this.#poll(), POLL_MS);
   }
@@ -148,7 +154,6 @@ export class Outbox extends EventTarget {
   }
 
   #announce() {
-    if (!this.busy) for (const resolve of this.#whenEmpty.splice(0)) resolve();
     this.dispatchEvent(new Event("change"));
   }
 }

@@ -25,6 +25,7 @@ export async function sign(page) {
     wide: true,
     submit: async (form) => {
       takeName(form);
+      showTheRest(form);
       const onRefusal = (message) => (refusal = message);
       if (!(await commands.record({ do: "sign", seen: revision, onRefusal }))) throw new Error(refusal);
     },
@@ -45,6 +46,14 @@ async function isReady({ specimen, gallery }) {
   const text = "The report will not say whose blood this is, and cannot be filed under a patient.";
   if (await confirm("Sign with no patient id?", text, "Go on without one")) return true;
   return byId("details").elements.patient_id.focus();
+}
+
+/** Nobody signs with a flag below the fold. */
+function showTheRest(form) {
+  const [body, flags] = [".dialog-body", ".to-heed"].map((selector) => form.querySelector(selector));
+  if (flags.getBoundingClientRect().bottom <= body.getBoundingClientRect().bottom + 1) return;
+  body.scrollBy(0, 0.8 * body.clientHeight);
+  throw new Error("There is more to heed. Read on, then sign.");
 }
 
 function whatIsSigned({ specimen }) {
@@ -70,10 +79,14 @@ function whatIsSigned({ specimen }) {
       element(
         "div",
         {},
-        element("ul", {}, flags.map(flagItem)),
-        list("Left out of the count", specimen.left_out),
+        element(
+          "div.to-heed",
+          {},
+          element("ul", {}, flags.map(flagItem)),
+          list("Left out of the count", specimen.left_out),
+        ),
         list("Changed since the last signature", summary.changes),
-        list("Referral and phone calls", summary.follow_up),
+        list("Referral, calls and signatures", summary.follow_up),
       ),
       element(
         "div",

@@ -92,7 +92,9 @@ export class Viewer {
   /** With a clump selected, adding goes on until it is turned off, and the clump is then selected again. */
   async toggleAdding() {
     const clump = this.adding ? this.#clump : this.selection.foremost?.clump && this.selection.foremost;
-    await this.stage.show(this);
+    const opening = this.stage.show(this);
+    this.selection.clear(); // a class key is now meant for the missed cell, however long the film takes to open
+    await opening;
     if (!this.isOpen || !this.#source) return;
     if (this.#source.problem) return toast("Adding a cell needs the original picture or slide.");
     if (clump && !this.adding) this.#film.zoomTo(clump, 1);
@@ -139,7 +141,7 @@ export class Viewer {
       this.#source = source;
       byId("source").value = index;
       this.#setAdding(false);
-      this.#film.show(source, cell && this.selection.current);
+      this.#film.show(source, this.selection.current ?? cell);
     } catch (error) {
       toast(error.message);
       this.stage.home();
