@@ -129,6 +129,23 @@ def test_each_field_is_listed_once_and_opens_again(fields, layout, tmp_path):
     (tmp_path / "film").rename(tmp_path / "moved")  # Windows refuses this while a file is held open
 
 
+@pytest.mark.parametrize("layout", ["OME in time and depth", "CZI channels", "JPEG DICOM frames", "animated PNG"])
+def test_damage_anywhere_in_a_file_gives_a_message_and_no_crash(fields, layout, tmp_path):
+    STACKS[layout](tmp_path / "film", fields[:, :48, :64])
+    whole, rng = np.frombuffer((tmp_path / "film").read_bytes(), np.uint8), np.random.default_rng(0)
+    refused = 0
+    for trial in range(25):
+        broken = whole.copy()
+        broken[rng.integers(-1500, 900, 12) % len(whole)] = rng.integers(256, size=12)
+        (path := tmp_path / str(trial)).write_bytes(broken.tobytes())
+        try:
+            for item in list_inputs([path]).items:
+                item.open().close()
+        except InputError:
+            refused += 1
+    assert refused
+
+
 def test_focal_planes_are_named_in_a_note(fields, tmp_path):
     pages(tmp_path / "z.tif", through_focus(fields)[0])
     listed = list_inputs([tmp_path / "z.tif"])

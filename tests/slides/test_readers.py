@@ -346,6 +346,13 @@ def test_a_dicom_series_may_have_any_levels_and_keeps_its_own_colours(tmp_path, 
         assert cv2.absdiff(slide.read(WHOLE, (1000, 500)), pixels).mean() < 2
 
 
+def test_a_level_that_is_padded_to_whole_tiles_is_no_second_scene(tmp_path, pixels):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(pixels, tile=(192, 192))
+        file.write(np.pad(reduced(pixels, 2), ((0, 134), (0, 76), (0, 0)), constant_values=255), tile=(192, 192))
+    assert scales_and_widths(tmp_path / "a.tif") == [(None, 1000)]
+
+
 def test_a_czi_has_its_levels_and_its_scale(tmp_path, pixels):
     with open_slide(write_czi(tmp_path / "a.czi", [({}, pixels)], tile=250, shrinks=(1, 2))) as slide:
         assert ([level.width for level in slide.levels], slide.stated_mpp) == ([1000, 500], pytest.approx(0.5))

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from leukodiff.errors import InputError, PictureError
 from leukodiff.images.decoding import explained
-from leukodiff.images.files import SLIDE_SUFFIXES, Format, printable
-from leukodiff.images.folders import SUBFOLDER, ZIP, Found, search
+from leukodiff.images.files import RAW_SUFFIXES, SLIDE_SUFFIXES, Format, printable
+from leukodiff.images.folders import SUBFOLDER, UNKNOWN, ZIP, Found, search
 from leukodiff.images.formats import read_contents
 from leukodiff.images.picture import Picture, open_picture
 from leukodiff.images.slide import Slide, is_scan, is_slide, open_contents, open_slide, slide_files
@@ -126,6 +126,8 @@ def _list_file(file: Found, alone: bool) -> _Listed:
     whole = Input(file.name, Medium.PICTURE, file.path, str(Part(file.member)))
     if file.format is Format.VIDEO:
         return _Listed(file, [replace(whole, medium=Medium.VIDEO)])
+    if PurePath(file.name).suffix.lower() in RAW_SUFFIXES:
+        return _Listed(file, causes=[UNKNOWN])
     on_disk = file.member is None and file.format not in (Format.PICTURE, Format.UNKNOWN)
     try:
         with explained(file.name):

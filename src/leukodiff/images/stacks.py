@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from leukodiff.cells import Box, Floats, Point
 from leukodiff.errors import InputError
-from leukodiff.images.slide.levels import Contents, Plane
+from leukodiff.images.slide.levels import Contents, Plane, same_shape
 from leukodiff.images.slide.pyramid import Slide
 
 Grey = NDArray[np.uint8]
@@ -31,25 +31,30 @@ USUAL_MISMATCH, WORST_MISMATCH = 0.12, 0.5  # at most, among the blocks of one f
 ROUGH_MISMATCH = 0.4
 ALIKE = 0.5  # the correlation from afar above which two planes are compared closely
 WHOLE_VIEW_PIXELS = 25 * 10**6  # a larger plane is judged at spots
+NO_ORIGINAL = "holds an image that it calls a reduced copy, but of no other that it holds. That was not read."
 
 
-def with_levels_joined(contents: Contents) -> list[Plane]:
-    """Return the planes, with each smaller copy of another made one of its levels, or dropped if it is a thumbnail."""
+def with_levels_joined(contents: Contents) -> Contents:
+    """Make each smaller copy of another plane one of its levels, or drop it if it cannot serve as one."""
     planes: list[Plane] = []
-    for plane in sorted(contents.planes, key=lambda plane: plane.reduced) if len(contents.planes) > 1 else ():
-        # Focal planes are stored level by level, and scenes one after another.
-        lacking = [index for index, larger in enumerate(planes) if _could_be_level(plane, larger)]
+    unread, widest = contents.unread, 0
+    for plane in sorted(contents.planes, key=lambda plane: plane.reduced):
+        larger = enumerate(planes) if plane.size[0] < widest else ()
+        lacking = [index for index, other in larger if _shrink_between(plane, other)]
         if plane.reduced and len(lacking) == 1:
             owner: int | None = lacking[0]
-        else:
+        else:  # focal planes are stored level by level, and scenes one after another
             likely = dict.fromkeys(lacking[:4] + lacking[-4:])
             owner = next((index for index in likely if _is_reduction(plane, planes[index], contents)), None)
         if owner is not None:
-            if plane.tiled == planes[owner].tiled:
+            if plane.tiled == planes[owner].tiled and same_shape(plane.size, planes[owner].size):
                 planes[owner] = replace(planes[owner], levels=planes[owner].levels + plane.levels)
-        elif not plane.reduced or all(plane.pixels * 4 > other.pixels for other in planes):
+        elif not plane.reduced or plane.size[0] >= widest:
             planes.append(plane)
-    return planes or list(contents.planes)
+            widest = max(widest, plane.size[0])
+        elif plane.tiled and NO_ORIGINAL not in unread:  # an untiled one is a thumbnail or a label
+            unread += (NO_ORIGINAL,)
+    return replace(contents, planes=planes, unread=unread)
 
 
 def distinct_fields(contents: Contents) -> list[list[int]]:
@@ -120,15 +125,22 @@ def _same_field(sharper: Grey, softer: Grey) -> bool:
     )
 
 
-def _could_be_level(plane: Plane, larger: Plane) -> bool:
-    (width, height), (full_width, full_height) = plane.size, larger.size
-    same_shape = abs(width * full_height - height * full_width) <= 2 * max(larger.size)
-    return same_shape and width < (larger.levels[-1].width if plane.tiled == larger.tiled else full_width) * 0.9
+def _shrink_between(plane: Plane, larger: Plane) -> float | None:
+    """Return how many times `plane` is reduced, if its size is that of a level which `larger` still lacks."""
+    if plane.size[0] >= 0.9 * larger.levels[-1 if plane.tiled == larger.tiled else 0].width:
+        return None
+    ratios = np.divide(larger.size, plane.size)
+    if same_shape(plane.size, larger.size):
+        return float(ratios[0])
+    # Some programs pad every level to whole tiles.
+    shrink = 2 ** round(np.log2(ratios.max()))
+    padded = (np.abs(plane.size - np.divide(larger.size, shrink)) <= plane.levels[0].tile).all()
+    return shrink if plane.tiled and shrink > 1 and padded else None
 
 
 def _is_reduction(plane: Plane, larger: Plane, contents: Contents) -> bool:
     """Compare the first of a few places that shows anything. A bare plane has no cell to lose."""
-    ratio = larger.size[0] / plane.size[0]
+    ratio = _shrink_between(plane, larger) or 1
     side = min(MATCH_PX, *plane.size, max(64, 2048 * plane.size[0] // larger.levels[-1].width))
     try:
         small, large = Slide.of("", plane, contents), Slide.of("", larger, contents)

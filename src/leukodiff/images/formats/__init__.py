@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import lru_cache
 
 from leukodiff.images.files import Format
@@ -16,7 +15,7 @@ def read_contents(files: Sequence[StoredFile]) -> Contents:
 
     contents = _as_stored(files)
     try:
-        return replace(contents, planes=with_levels_joined(contents))
+        return with_levels_joined(contents)
     except BaseException:
         contents.close()
         raise

@@ -19,7 +19,7 @@ from leukodiff.images.formats.channels import FURTHER_CHANNELS, Channel, rgb_ord
 from leukodiff.images.formats.tiff_pixels import Page, is_cut_short, level_of
 from leukodiff.images.formats.tiff_stacks import Stack, stacks_in
 from leukodiff.images.orientation import known
-from leukodiff.images.slide.levels import Contents, Plane, check_plane_count, damaged
+from leukodiff.images.slide.levels import Contents, Plane, check_plane_count, damaged, same_shape
 from leukodiff.images.stored import UNPACK, StoredFile
 from leukodiff.images.stream import Stream
 
@@ -39,6 +39,7 @@ def read_tiff(file: StoredFile) -> Contents:
         if _needs_openslide(tiff):
             return _through_openslide(file, tiff, stream)
         pages, cut_short = _pages(tiff, stream, file.name)
+        check_plane_count(file.name, sum(page.imagedepth for page in pages))
         unread: list[str] = []
         planes = list(_planes(tiff, pages, stream, unread))
         if not planes:
@@ -136,8 +137,8 @@ def _colour_groups(stack: Stack, pages: list[Page], unread: list[str]) -> Iterat
 
 
 def _is_level(page: Page, full: Page) -> bool:
-    skew = abs(page.imagewidth * full.imagelength - page.imagelength * full.imagewidth)
-    return bool(page.imagewidth < full.imagewidth and skew <= 2 * max(full.shape) and not page.subfiletype & MASK)
+    sizes = [(one.imagewidth, one.imagelength) for one in (page, full)]
+    return sizes[0] < sizes[1] and same_shape(*sizes) and not page.subfiletype & MASK
 
 
 def _widest_first(pages: tuple[Page, ...]) -> int:

@@ -30,6 +30,8 @@ def level_of(pages: Sequence[Page], stream: Stream, depth: int = 0) -> TiledLeve
     size = first.imagewidth, first.imagelength
     if first.compression == OLD_JPEG or first.photometric not in (MINISWHITE, GREY, RGB, PALETTE, CMYK, YCBCR):
         return TiledLevel(Grid(size, size), partial(_through_pillow, first, stream))
+    for page in pages:  # tifffile reads these when first asked, which is not safe once threads are decoding
+        _ = page.decode, page.colormap, page.iccprofile, page.tags.valueof("ReferenceBlackWhite")
     tiles = [_Tiles(page, stream, depth) for page in pages]
 
     def decode(index: int) -> NDArray[Any]:

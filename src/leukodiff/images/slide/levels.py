@@ -218,6 +218,11 @@ def paste(pixels: RgbArray, canvas: RgbArray) -> None:
         canvas[:] = cv2.blendLinear(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), canvas, weight, 1 - weight)
 
 
+def same_shape(size: tuple[int, int], full: tuple[int, int]) -> bool:
+    """Say whether `size` is `full` reduced, but for rounding."""
+    return abs(size[0] * full[1] - size[1] * full[0]) <= 2 * max(full)
+
+
 def check_plane_count(name: str, count: int) -> None:
     if count > MOST_PLANES:
         raise PictureError(name, f"holds over {MOST_PLANES:,} pages or frames, the limit for one file. Split it.")
