@@ -15,7 +15,7 @@ import numpy as np
 from leukodiff.differential.result import DISCLAIMER, Result
 from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
-from leukodiff.research.members import Member, read_members, without_identifiers
+from leukodiff.research.members import Codes, Member, read_members, without_identifiers
 from leukodiff.research.tables import TIMES, Table, cell_table, joined, specimen_table
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Cohort:
 
 def result_to_pandas(result: Result, rows: Rows = "cells", *, anonymous: bool = False) -> "DataFrame":
     member = Member(result.specimen.details.specimen_id, result)
-    return _frame(_maker(rows)(without_identifiers(member, {}) if anonymous else member))
+    return _frame(_maker(rows)(without_identifiers(member, Codes()) if anonymous else member))
 
 
 def write_parquet(cohort: Cohort, path: Path) -> list[Path]:

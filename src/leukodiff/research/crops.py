@@ -37,6 +37,7 @@ COLUMNS = (
     "full_detail",
 )
 SUBPIXEL_BITS = 4
+NOT_CELLS = (Exclusion.DUPLICATE, Exclusion.DUST, Exclusion.BY_REVIEWER)
 
 
 def write_crops(cohort: Cohort, out: Path, search: Sequence[Path] = ()) -> list[Path]:
@@ -87,7 +88,7 @@ def _crops(member: Member, search: Sequence[Path], cohort: Cohort) -> Iterator[t
     """Yield each cell with its pixels, and whether they are the original's."""
     specimen, reduced, cause = member.result.specimen, 0, ""
     assert member.folder  # a cohort's members are all stored
-    wanted = [cell for cell in specimen.cells if cell.exclusion not in (Exclusion.DUPLICATE, Exclusion.BY_REVIEWER)]
+    wanted = [cell for cell in specimen.cells if cell.exclusion not in NOT_CELLS]
     for index, cells in groupby(sorted(wanted, key=lambda cell: cell.source), lambda cell: cell.source):
         try:
             image = open_original(specimen.sources[index], index, member.folder, search)
