@@ -45,7 +45,7 @@ def open_page(browser):
         if urlsplit(request.url.removeprefix("blob:")).hostname not in ("127.0.0.1", None):
             faults.append(request.url)
 
-    def open_link(link, reviewer=None, **options):
+    def open_link(link, reviewer=None, ready=".heading, .opens", **options):
         page = browser.new_page(**{"viewport": {"width": 1366, "height": 768}, **options})
         pages.append(page)
         page.on("pageerror", lambda error: faults.append(error.stack))
@@ -53,7 +53,7 @@ def open_page(browser):
         if reviewer:
             page.context.add_cookies([{"name": "leukodiff_reviewer", "value": quote(reviewer), "url": link}])
         page.goto(link)
-        page.wait_for_selector(".heading, .opens")
+        page.wait_for_selector(ready)
         page.wait_for_function("() => [...document.images].every((image) => image.complete)")
         return page
 

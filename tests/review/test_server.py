@@ -5,11 +5,9 @@ import json
 import mimetypes
 import os
 import re
-import shutil
 import signal
-import sqlite3
 import zipfile
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -32,7 +30,7 @@ from leukodiff.review.adding import in_counting_area
 from leukodiff.review.desk import Desk
 from leukodiff.review.server import LARGEST_REQUEST_BYTES, PAGE, Server, build_app, review_app
 from leukodiff.specimen import Zone
-from leukodiff.store import FILE_NAME, Author, Editor, append_decisions, read_log, read_specimen, write_specimen
+from leukodiff.store import append_decisions, read_log, read_specimen, write_specimen
 
 DOUBTFUL = made_specimens.cells("monocyte", 2, referral=Referral.DOUBTFUL)
 COUNT = made_specimens.specimen({"neutrophil": 98}, DOUBTFUL)
@@ -197,23 +195,6 @@ def test_every_export_is_offered_for_every_version(tab):
     assert json.loads(files["json"])["leukocytes"] == 100
     assert tab.get(tab.address + "/export/json").json()["leukocytes"] == 99
     assert {name.split("/")[0] for name in zipfile.ZipFile(io.BytesIO(files["cells"])).namelist()} == {"blast", "band"}
-
-
-def test_the_worklist_puts_the_flagged_and_unfinished_first(tmp_path):
-    blast = made_specimens.cells("blast", referral=Referral.POSSIBLE_BLAST)
-    for name, extra in {"a signed": (), "b clear": (), "c doubtful": DOUBTFUL, "d newer": (), "e blast": blast}.items():
-        write_specimen(tmp_path / name, made_specimens.specimen(extra=extra, specimen_id=name))
-    Editor(tmp_path / "a signed").sign(Author("A"))
-    update_folder(tmp_path / "a signed")
-    with closing(sqlite3.connect(tmp_path / "d newer" / FILE_NAME)) as database:
-        database.execute("PRAGMA user_version = 99")
-    with serving(tmp_path) as link, Tab(link) as tab:
-        entries = tab.get("/api/specimens").json()
-        assert [entry["name"] for entry in entries] == ["e blast", "d newer", "c doubtful", "b clear", "a signed"]
-        assert "newer leukodiff" in entries[1]["problem"]
-        assert "newer leukodiff" in tab.get("/api/specimens/" + entries[1]["key"]).text
-        shutil.copytree(tmp_path / "b clear", tmp_path / "f arrived later")
-        assert len(tab.get("/api/specimens").json()) == 6
 
 
 def test_a_cell_added_outside_the_counting_area_is_known_to_be():

@@ -22,8 +22,3 @@ export function flagItem(flag) {
   const sign = element("b", { role: "img", "aria-label": flag.severity }, signs[flag.severity]);
   return element(`li.flag.${flag.severity}`, {}, sign, element("span", {}, flag.message));
 }
-
-export function statusWords(status, signature) {
-  if (status === "amended") return signature ? `Amended, version ${signature.version}` : "Amended, not signed";
-  return capital(status);
-}
