@@ -24,7 +24,8 @@ from leukodiff.specimen import Details, Provenance, Scale, ScaleOrigin, Source, 
 from leukodiff.store import write_specimen
 
 LOADS = 3
-DECISIONS = 100
+DECISIONS = 200
+PAUSES_S = {9: 1.2, 19: 1.2, 29: 1.2, 39: 5.2}  # after these of each 50; the longest starts a rewrite of the reports
 
 # Both clocks run inside the page, and stop at the first frame after the page has shown the result.
 WATCH = """
@@ -82,7 +83,7 @@ def measure(folder: Path) -> tuple[list[float], list[float]]:
                 for index in range(DECISIONS):
                     page.keyboard.press("nlme"[index % 4])
                     decisions.append(page.evaluate("window.decided"))
-                    time.sleep(1.2 if index % 10 == 9 else 0.15)  # the longer pauses start a rewrite of the reports
+                    time.sleep(PAUSES_S.get(index % 50, 0.3))
         finally:
             server.terminate()
     return loads, decisions

@@ -67,7 +67,7 @@ class Window:
         self.press(*({"\n": "Enter", "\t": "Tab"}.get(letter, letter) for letter in text))
 
     def fill(self, selector, text):
-        self.js(f"$({json.dumps(selector)}).focus()")
+        self.js(f"[document.activeElement.blur(), $({json.dumps(selector)}).focus()]")
         self.press("Control+a", "Delete")
         self.type(text)
 

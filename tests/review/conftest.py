@@ -67,7 +67,7 @@ def open_page(browser):
 def served(tmp_path_factory):
     """One server for many tests, each with a specimen of its own. It leaves the derived files alone, to be quick."""
     desk = Desk(tmp_path_factory.mktemp("served"))
-    desk.rewriter.request = lambda folder: None
+    desk.rewriter.request = lambda *_: None
     with running(build_app(desk)) as link:
         yield desk, link
 

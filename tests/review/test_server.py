@@ -29,8 +29,8 @@ from leukodiff.reports.folder import is_stale, update_folder
 from leukodiff.review.adding import in_counting_area
 from leukodiff.review.desk import Desk
 from leukodiff.review.server import LARGEST_REQUEST_BYTES, PAGE, Server, build_app, review_app
-from leukodiff.specimen import Zone
-from leukodiff.store import append_decisions, read_log, read_specimen, write_specimen
+from leukodiff.specimen import SourceKind, Zone
+from leukodiff.store import Editor, append_decisions, read_log, read_specimen, write_specimen
 
 DOUBTFUL = made_specimens.cells("monocyte", 2, referral=Referral.DOUBTFUL)
 COUNT = made_specimens.specimen({"neutrophil": 98}, DOUBTFUL)
@@ -318,3 +318,22 @@ def test_the_manual_lists_each_class_under_its_key():
     manual = (Path(__file__).parents[2] / "docs/review.md").read_text(encoding="utf-8")
     for cell_class in CLASSES.values():
         assert f"| {cell_class.key.upper()} | {cell_class.display_name} |" in manual
+
+
+def test_a_frame_that_only_the_specimen_holds_is_shown_and_takes_a_cell(tmp_path):
+    frame = io.BytesIO()
+    Image.new("RGB", (600, 500), (200, 100, 50)).save(frame, "JPEG")
+    made = made_specimens.specimen({"neutrophil": 1})
+    source = replace(made.sources[0], kind=SourceKind.FRAME, width=600, height=500, picture=frame.getvalue())
+    write_specimen(tmp_path, replace(made, sources=(source,)))
+    with serving(tmp_path) as link, Tab(link) as tab:
+        tile = Image.open(io.BytesIO(tab.get(tab.address + "/sources/0/tiles/0/0/0.jpg").content))
+        assert tile.getpixel((300, 300)) == pytest.approx((200, 100, 50), abs=4)
+        assert tab.act("add", **{"class": "blast"}, source=0, x=400, y=300).json()["touched"] == [2]
+
+
+def test_more_fields_reach_an_open_page(tab, folder):
+    more = made_specimens.specimen({"neutrophil": 98}, [*DOUBTFUL, *made_specimens.cells("blast")])
+    Editor(folder).extend(more)
+    news = tab.get(tab.address + "/changes", params={"run": tab.specimen["run"], "since": 0}).json()
+    assert (len(news["cells"]), news["summary"]["leukocytes"], len(news["count"]["sources"])) == (101, 101, 1)

@@ -18,6 +18,7 @@ from leukodiff.reports.folder import is_stale, update_folder
 PAUSE_S = 1.0
 RETRY_S = 15.0
 NICENESS = 10
+CELLS_A_SECOND = 2000  # a rewrite slows the decisions that meet it, so a long one waits for a longer pause
 
 
 def _rewrite_apart(folder: Path) -> str | None:
@@ -51,9 +52,9 @@ class Rewriter:
     def start(self) -> None:
         self._thread.start()
 
-    def request(self, folder: Path) -> None:
+    def request(self, folder: Path, cells: int = 0) -> None:
         with self._changed:
-            self._due[folder] = time.monotonic() + PAUSE_S
+            self._due[folder] = time.monotonic() + max(PAUSE_S, cells / CELLS_A_SECOND)
             self._changed.notify()
 
     def request_if_stale(self, folder: Path) -> None:

@@ -66,4 +66,4 @@ class Desk:
                 yield editor
             finally:
                 if editor.state.revision != revision:
-                    self.rewriter.request(editor.folder)
+                    self.rewriter.request(editor.folder, 0 if editor.state.is_signed else len(editor.state.cells))

@@ -9,9 +9,9 @@ const LOOK_MS = 500; // no cell is accepted in bulk before it has been on the sc
 const isUnconfirmed = (cell) => !cell.reviewer && (cell.awaiting || !cell.exclusion);
 const isPlain = (cell) => isUnconfirmed(cell) && !cell.own_look;
 
-function acceptable({ gallery, outbox }) {
+function acceptable({ gallery, outbox }, shown = gallery.shown) {
   const saving = outbox.savingCells;
-  return gallery.shown.filter((cell) => isPlain(cell) && !saving.has(cell.id));
+  return shown.filter((cell) => isPlain(cell) && !saving.has(cell.id));
 }
 
 const lookLeftMs = (page, cells) => Math.max(0, ...cells.map((cell) => LOOK_MS - page.gallery.shownForMs(cell)));
@@ -35,8 +35,8 @@ export async function acceptShown(page) {
 export function showAcceptShown(page) {
   const button = byId("accept-shown");
   let timer;
-  const draw = () => {
-    const cells = acceptable(page);
+  const draw = (shown) => {
+    const cells = acceptable(page, shown);
     const isMore = cells.length > 0 || page.specimen.ordered.some(isUnconfirmed);
     const wait = lookLeftMs(page, cells);
     button.textContent = cells.length || !isMore ? `Accept all shown (${number(cells.length)})` : "Next unconfirmed";
@@ -46,6 +46,6 @@ export function showAcceptShown(page) {
     if (wait) timer = setTimeout(draw, wait + 1);
   };
   button.addEventListener("click", () => page.commands.inTurn(() => acceptShown(page)));
-  page.gallery.addEventListener("draw", draw);
+  page.gallery.addEventListener("draw", ({ detail }) => draw(detail.shown));
   draw();
 }

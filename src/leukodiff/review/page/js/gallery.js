@@ -222,9 +222,10 @@ export class Gallery extends EventTarget {
   }
 
   #look() {
+    const { shown } = this;
     const since = (id) => this.#shownSince.get(id) ?? performance.now();
-    this.#shownSince = new Map(this.shown.map(({ id }) => [id, since(id)]));
+    this.#shownSince = new Map(shown.map(({ id }) => [id, since(id)]));
     for (const id of this.#shownSince.keys()) this.everShown.add(id);
-    this.dispatchEvent(new Event("draw"));
+    this.dispatchEvent(new CustomEvent("draw", { detail: { shown } }));
   }
 }

@@ -15,11 +15,16 @@ export class Inspector {
 
   constructor(page) {
     const { specimen, selection, gallery, stage } = page;
+    let drawn;
     const draw = () => {
       this.#cell = selection.foremost;
+      drawn = about();
       refill(this.#node, this.#cell ? aboutSelection(page) : hint());
     };
-    for (const source of [specimen, selection, stage]) source.addEventListener("change", draw);
+    // Most changes are to other cells, and drawing again would blur the close-up for a moment.
+    const about = () => JSON.stringify([selection.cells, specimen.summary.findings, specimen.cells.size]);
+    specimen.addEventListener("change", () => about() === drawn || draw());
+    for (const source of [selection, stage]) source.addEventListener("change", draw);
     gallery.addEventListener("outlines", draw);
     draw();
   }

@@ -37,6 +37,8 @@ function showSmudgeRule({ specimen, commands }) {
   const choice = byId("smudge").querySelector("select");
   const draw = () => {
     const { seen, undecided, chosen, usual } = specimen.summary.smudge;
+    Object.assign(byId("smudge"), { hidden: !seen && !chosen, className: undecided ? "flag warning" : "" });
+    if (byId("smudge").hidden) return;
     const rules = specimen.vocabulary.smudge_rules;
     const options = { "": undecided ? "Choose how they count…" : `As the settings say: ${rules[usual]}` };
     for (const [rule, words] of Object.entries(rules)) options[rule] = capital(words);
@@ -45,7 +47,6 @@ function showSmudgeRule({ specimen, commands }) {
       Object.entries(options).map(([value, words]) => element("option", { value }, words)),
     );
     choice.value = chosen ?? "";
-    Object.assign(byId("smudge"), { hidden: !seen && !chosen, className: undecided ? "flag warning" : "" });
   };
   choice.addEventListener("change", () => commands.send({ do: "smudge_rule", rule: choice.value || null }).then(draw));
   specimen.addEventListener("change", draw);
