@@ -73,6 +73,7 @@ function whatIsSigned({ specimen }) {
     );
   return [
     element("p.facts", {}, facts),
+    summary.details.clinical_details && element("p.comment.muted", {}, summary.details.clinical_details),
     element(
       "div.to-sign",
       {},
