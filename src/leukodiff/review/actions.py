@@ -178,11 +178,11 @@ class CancelReferral(Sent):
 class RecordCall(Sent):
     do: Literal["call"]
     told: str
-    at: AwareDatetime
+    at: AwareDatetime | None = None  # None for now
     note: str = ""
 
     def perform(self, editor: Editor, originals: Originals) -> Action | None:
-        return editor.record_call(self.told, self.by, self.at.astimezone(), self.note)
+        return editor.record_call(self.told, self.by, self.at, self.note)
 
 
 class Undo(Sent):

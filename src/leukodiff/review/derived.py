@@ -14,6 +14,7 @@ from typing import Any
 from leukodiff.batch import update_summary
 from leukodiff.errors import LeukodiffError
 from leukodiff.reports.folder import is_stale, update_folder
+from leukodiff.store import FILE_NAME
 
 PAUSE_S = 1.0
 RETRY_S = 15.0
@@ -74,7 +75,7 @@ class Rewriter:
             cause = _rewrite_apart(folder)
             with self._changed:
                 self.problems.pop(folder, None)
-                if cause is not None:
+                if cause is not None and (folder / FILE_NAME).exists():  # a deleted specimen has no reports
                     self.problems[folder] = f"Decisions are saved, but not every report file is up to date. {cause}"
                     if not self._closing:
                         self._due.setdefault(folder, time.monotonic() + RETRY_S)

@@ -64,7 +64,13 @@ export async function recordCall({ commands }) {
     field("Note, such as “read back”", { name: "note", maxlength: 200 }),
   ];
   const submit = submitting(({ told, at, note }, onRefusal) =>
-    commands.record({ do: "call", told: told.value, at: new Date(at.value), note: note.value, onRefusal }),
+    commands.record({
+      do: "call",
+      told: told.value,
+      at: at.value === now ? null : new Date(at.value),
+      note: note.value,
+      onRefusal,
+    }),
   );
   return showDialog({ title: "Record a phone call", body, confirm: "Record", submit });
 }
