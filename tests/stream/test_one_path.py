@@ -20,6 +20,7 @@ from leukodiff.classes import DEBRIS, Label
 from leukodiff.demo import draw_smear
 from leukodiff.images.picture import picture_of
 from leukodiff.pipeline import spool
+from leukodiff.pipeline.fields import everywhere
 from leukodiff.smear.lighting import Lighting
 from leukodiff.smear.windows import WindowSearch
 
@@ -151,7 +152,7 @@ def test_any_one_candidate_leads_to_the_same_whole_cluster(red_cells, x, y, firs
     pixels, centres = with_cluster(red_cells, (100 + x, 100 + y), 5)
     lighting = Lighting.flat(np.percentile(pixels, 97, axis=(0, 1)), 900, 500)
     search = WindowSearch(picture_of(pixels, "a"), MPP, lighting, PlainMethod(discs=True).find, MPP)
-    one, other = (search.cells_near([Point(*centres[index])], Box(0, 0, 900, 500)) for index in (0, first))
+    one, other = (search.cells_near([Point(*centres[index])], Box(0, 0, 900, 500), everywhere) for index in (0, first))
     assert [cell.centre for cell in one] == [cell.centre for cell in other]
     assert len(one) == len(centres)
 

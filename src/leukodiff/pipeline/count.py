@@ -68,7 +68,7 @@ class Pipeline:
             noun = "inputs" if others else "pictures"
             several = InputError(f"None of the {len(refused):,} {noun} can be counted. The first is {refused[0]}")
             raise several if len(refused) > 1 else refused[0]
-        check_channel_order(stream.cells[first_cell:], name)
+        check_channel_order(stream.cells[first_cell:], name, stream.sources[before:])
         stream.skipped += [
             Skipped(fault.name, fault.cause) if isinstance(fault, PictureError) else Skipped(name, str(fault))
             for fault in refused

@@ -81,7 +81,7 @@ def _in_part(field: Field) -> SearchedField:
     mpp, method = field.source.scale.mpp, field.method
     search = WindowSearch(field.image, mpp, field.lighting, method.find, method.traits.finding_mpp)
     cells = []
-    for detection in search.cells_near(field.candidates, reach_of(field.box, mpp)):
+    for detection in search.cells_near(field.candidates, reach_of(field.box, mpp), field.stands_out):
         if holds(field.box, detection.centre):
             box = Box.around(detection.centre, film.SIDE * film.MPP / mpp)
             pixels = read_even(field.image, box, field.lighting, mpp / COARSE_MPP)

@@ -14,6 +14,10 @@ from leukodiff.specimen import Scale, Source
 MOST_MM2 = 12.0  # a whole eyepiece field at 10x is 4
 
 
+def nowhere(point: Point) -> bool:
+    return False
+
+
 def everywhere(point: Point) -> bool:
     return True
 
@@ -29,6 +33,7 @@ class Field:
     method: Method  # set for this source
     pixels: RgbArray | None = None  # a whole picture, evenly lit at the detector's scale. A part has instead
     candidates: Sequence[Point] = ()  # the places, in it and just around it, that are worth a look
+    stands_out: Callable[[Point], bool] = nowhere  # whether any other place is as odd as those
     in_area: Callable[[Point], bool] = everywhere
     optional: bool = False  # it overlaps the last one, and is kept only for a cell that it shows first or better
 

@@ -63,7 +63,10 @@ class SurveyedSlide:
             places = map(Point._make, self.screen.search(reach_of(box, self.whole.source.scale.mpp)).tolist())
             return [place for place in places if self.area.film.marks(blocks, place)]
 
-        return [replace(self.whole, box=box, candidates=candidates(box)) for box in boxes]
+        def stands_out(place: Point) -> bool:
+            return self.area.film.marks(blocks, place) and self.screen.stands_out(place)
+
+        return [replace(self.whole, box=box, candidates=candidates(box), stands_out=stands_out) for box in boxes]
 
 
 def count_slides(

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from leukodiff.cells import Box, Floats, Mask, RgbArray
+from leukodiff.cells import Box, Floats, Mask, Point, RgbArray
 from leukodiff.images.slide import Slide
 from leukodiff.smear.survey import NO_DATA
 from leukodiff.smear.tiling import Map, grown
@@ -86,6 +86,11 @@ class Screen:
         places = (self._peaks(pixels)[0] + grid[:2] + 0.5) * self.view.shrink
         inside = (places >= box[:2]) & (places < (box.x + box.width, box.y + box.height))
         return np.asarray(places[inside.all(axis=1)], np.float32)
+
+    def stands_out(self, place: Point) -> bool:
+        """Say whether `place` is as odd as a candidate. In a cluster, only the oddest cells are candidates."""
+        pixels, _ = self.view.read(Box.around(place, APART_UM / self.view.mpp))
+        return bool((_distances(pixels.reshape(-1, 3), self.whitening) > self.threshold).any())
 
     @property
     def _reach(self) -> int:

@@ -2,11 +2,11 @@
 
 The windows lie on one fixed grid, and each cell is placed and lit by the window that has it most central. So a cell
 comes out the same from whichever candidate it is reached. Every cell that a window shows opens its own window in turn,
-so one candidate leads through a whole cluster.
+if it stands out as a candidate does, so one candidate leads through a whole cluster.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from leukodiff.smear.lighting import Lighting
 
 GRID_UM = 12.0
 WINDOW_UM = 36.0  # room for the largest cell, anywhere in the middle square
+NEAR_UM = 10.0  # from a candidate, which may lie anywhere in a nucleus, to the centre of its cell
 SLACK_UM = 3.0  # by which two windows may disagree on a centre
 SAME_CELL_UM = 4.5  # the centres of touching cells are at least 6 apart
 GLASS_DRIFT = 0.06  # a window whose brightest parts differ more from the image's glass shows none
@@ -39,11 +40,19 @@ class WindowSearch:
     find: Callable[[Sequence[RgbArray]], list[list[Point]]]
     finding_mpp: float
 
-    def cells_near(self, candidates: Iterable[Point], within: Box) -> list[Detection]:
+    def cells_near(
+        self, candidates: Sequence[Point], within: Box, stands_out: Callable[[Point], bool]
+    ) -> list[Detection]:
         """Return the cells at `candidates` and all that adjoin them, as far as `within` reaches."""
+        seeds = np.reshape(candidates, (-1, 2))
+
+        def is_cell(centre: Point) -> bool:
+            return np.hypot(*(seeds - centre).T).min() * self.mpp <= NEAR_UM or stands_out(centre)
+
         seen: dict[tuple[int, int], list[Detection]] = {}
         while squares := sorted({self._square(point) for point in candidates if holds(within, point)} - seen.keys()):
-            seen.update(zip(squares, self._look(squares), strict=True))
+            for square, detections in zip(squares, self._look(squares), strict=True):
+                seen[square] = [detection for detection in detections if is_cell(detection.centre)]
             candidates = [detection.centre for square in squares for detection in seen[square]]
         central = sorted(
             ((self._off_centre_um(detection), detection) for square in sorted(seen) for detection in seen[square]),
