@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from leukodiff.cells import Box, Label
 from leukodiff.demo import draw_cell, draw_smear
-from leukodiff.smear.lighting import GLASS, estimate_lighting, even_lighting, film_box
+from leukodiff.smear.lighting import GLASS, estimate_lighting, even_lighting, film_box, without_reticle
 
 Y, X = np.mgrid[:480, :640]
 FROM_MIDDLE = np.hypot(X - 320, Y - 240)[..., None]
@@ -87,11 +87,12 @@ def test_a_field_in_a_window_is_lit_as_it_is_alone(smear, canvas):
     screen[:70], screen[70:, :300], screen[300:780, 700:1340] = 225, 240, field
     for row in range(100, 1000, 40):
         cv2.putText(screen, "Exposure 12 ms", (20, row), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (20, 20, 20), 2)
+        cv2.circle(screen, (400 + row, 35), 18, (90, row // 9, 160), cv2.FILLED)
     assert film_box(screen) == pytest.approx((700, 300, 640, 480), abs=12)
     lighting = estimate_lighting(screen, 0.2)
     difference = cv2.absdiff(lighting.apply(screen)[300:780, 700:1340], even_lighting(field, 0.2))
     assert difference[6:-6, 6:-6].mean() < 2
-    assert lighting.shows_film([(1000, 500), (690, 500), (100, 500)]).tolist() == [True, False, False]
+    assert lighting.shows_film([(1000, 500), (690, 500), (100, 500), (500, 35)]).tolist() == [True, *[False] * 3]
 
 
 @pytest.mark.parametrize(("gap", "colour"), [(5, 0), (12, 0), (40, 15), (16, 255), (16, 128)])
@@ -115,5 +116,6 @@ def test_a_crosshair_is_painted_out_and_hides_nothing(smear, width, slant):
         cv2.line(pixels, *ends, (10, 10, 10), width)
     lighting = estimate_lighting(pixels, 0.2)
     assert lighting.shows_film([(320, 250), *(cell.centre for cell in smear.cells)]).all()
+    assert without_reticle(pixels)[FROM_MIDDLE[..., 0] < 280].max(axis=1).min() > 60
     under = (pixels != clean).any(axis=2) & (FROM_MIDDLE[..., 0] < 280)
     assert cv2.absdiff(lighting.apply(pixels), even_lighting(clean, 0.2))[under].mean() < 25

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leukodiff.cells import Box, Floats, Mask, Point, RgbArray
-from leukodiff.smear.reticle import Lines, find_lines, without_thin_lines
+from leukodiff.smear.reticle import Lines, find_lines
 from leukodiff.smear.surround import lit_pieces
 
 GLASS = 235  # the value of bare glass after correction; below 255 so that noise around it is not clipped
@@ -23,6 +23,7 @@ BLOCK_UM = 16.0  # most squares of this side hold some glass
 MOST_BLOCKS = 16  # along the longer side
 BRIGHT_PERCENTILE = 97  # not 100, so that a white pointer or scale bar is not taken for glass
 DARKEST_GLASS = 16.0  # bounds the gain on a black picture
+NOMINAL_FIELD_UM = 100.0  # the width taken for a field whose scale is not yet known
 PIECES_MPP, PIECES_PX = 0.4, 1536  # at which lit pieces and lines are sought, and the most along the longer side
 
 
@@ -48,7 +49,7 @@ class Lighting:
         if self.reticle:
             under = self._sample(self.reticle.mask.view(np.uint8), box, columns, rows)
             zoom = self.width / self.reticle.mask.shape[1] * columns / box.width
-            pixels = np.where(under[..., None], without_thin_lines(pixels, self.reticle.width_px * zoom), pixels)
+            pixels = self.reticle.painted_out(pixels, under, zoom)
         gain = self._gain
         if gain.size == 3:
             even = cv2.transform(pixels, np.diag(gain.ravel()))
@@ -105,7 +106,7 @@ def estimate_lighting(pixels: RgbArray, mpp: float, size: tuple[int, int] | None
     lines, mpp = find_lines(view, mpp / zoom), mpp / zoom
     reticle, gaps = (lines, None) if lines and lines.over_film else (None, lines.mask if lines else None)
     if reticle:
-        view = np.where(reticle.mask[..., None], without_thin_lines(view, reticle.width_px), view)
+        view = reticle.painted_out(view)
     pieces = lit_pieces(view, mpp, gaps)
     if pieces[0].area == view[..., 0].size:
         return Lighting(width, height, _glass_map(view, mpp, None), None, reticle)
@@ -137,6 +138,13 @@ def film_box(pixels: RgbArray) -> Box:
         start, end = boxes[0, :2], boxes[0, :2] + boxes[0, 2:]
     left, top, right, bottom = np.round(np.array([start, end]) / view.shape[1::-1] * pixels.shape[1::-1]).ravel()
     return Box(int(left), int(top), int(right - left), int(bottom - top))
+
+
+def without_reticle(pixels: RgbArray) -> RgbArray:
+    """Paint out thin dark lines before the scale is known, since they would mislead its estimator."""
+    view, _ = _reduced(pixels, WORKING_PX / max(pixels.shape[:2]))
+    lines = find_lines(view, NOMINAL_FIELD_UM / max(view.shape[:2]))
+    return lines.painted_out(pixels) if lines else pixels
 
 
 def _reduced(pixels: RgbArray, zoom: float) -> tuple[RgbArray, float]:

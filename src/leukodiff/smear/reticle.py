@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from leukodiff.cells import Floats, Mask, RgbArray
 
 WIDEST_UM = 4.0
-SHORTEST_UM = 40.0  # no chain of nuclei is so long and straight
+SHORTEST_UM = 40.0  # no chain of nuclei is so long and straight; half as much must do in a small field
 CONTRAST = 0.3  # the least share of the light that a line takes, in the channel where it takes least
 CONTINUITY = 0.4  # how alike its two sides must be, against two places as far apart elsewhere, to be one field
 FAINTEST_LIKENESS = 0.25  # a correlation below this tells nothing, so a wide line is taken for a gap
@@ -22,24 +22,37 @@ class Lines:
     width_px: float
     over_film: bool  # whether the film goes on beneath them
 
+    def painted_out(self, pixels: RgbArray, under: NDArray[np.generic] | None = None, zoom: float = 0) -> RgbArray:
+        """Return the whole picture without them; or a part, given `mask` over it and its `zoom` against `mask`."""
+        under = cv2.resize(self.mask.view(np.uint8), pixels.shape[1::-1]) if under is None else under
+        if not under.any():
+            return pixels
+        filled = _without_thin_lines(pixels, self.width_px * (zoom or len(pixels) / len(self.mask)))
+        darkened = pixels.max(axis=2) < (1 - CONTRAST / 2) * filled.max(axis=2)  # so that detail beside a line stays
+        return np.where((darkened & (under > 0))[..., None], filled, pixels)
+
 
 def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
-    shortest = SHORTEST_UM / mpp
-    if max(pixels.shape[:2]) < 1.2 * shortest or min(pixels.shape[:2]) < 16:
+    if max(pixels.shape[:2]) * mpp < 1.2 * SHORTEST_UM or min(pixels.shape[:2]) < 16:
         return None
+    shortest = float(np.clip(0.6 * min(pixels.shape[:2]), SHORTEST_UM / 2 / mpp, SHORTEST_UM / mpp))
     red, green, blue = cv2.split(pixels)
     value = np.maximum(np.maximum(red, green), blue)
-    around = without_thin_lines(value, WIDEST_UM / mpp)
+    around = _without_thin_lines(value, WIDEST_UM / mpp)
     thin = (value < cv2.convertScaleAbs(around, alpha=1 - CONTRAST)) & (around > value.max() // 4)
     if np.count_nonzero(thin) < shortest:
         return None
     # Along a side of the picture, the last sliver of an eyepiece's surround looks like a line.
     margin = min(math.ceil(WIDEST_UM / mpp), min(thin.shape) // 4)
     inner = np.pad(thin[margin:-margin, margin:-margin], margin).view(np.uint8)
-    found = cv2.HoughLinesP(inner, 1, np.pi / 360, round(0.8 * shortest), minLineLength=shortest, maxLineGap=1)
-    if found is None or not len(found):
+    found = cv2.HoughLinesP(inner, 1, np.pi / 360, round(0.8 * shortest), minLineLength=shortest, maxLineGap=margin)
+    # Gaps are allowed only because the search takes each line's pixels away, also where another crosses it.
+    segments = np.empty((0, 2, 2), np.int32) if found is None else np.asarray(found, np.int32).reshape(-1, 2, 2)
+    segments = segments[
+        [thin[tuple(np.linspace(*ends, 50).round().astype(int).T[::-1])].mean() > 0.9 for ends in segments]
+    ]
+    if not len(segments):
         return None
-    segments = np.asarray(found, np.int32).reshape(-1, 2, 2)
     sections = [_section(np.asarray(green), segment, math.ceil(WIDEST_UM / mpp)) for segment in segments]
     width = float(np.percentile([width for width, _ in sections], 90))
     along, near = (np.zeros(thin.shape, np.uint8) for _ in range(2))
@@ -56,7 +69,7 @@ def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
     return Lines(mask, width + 1, bool(in_eyepiece or before @ after > CONTINUITY * beside))
 
 
-def without_thin_lines(pixels: NDArray[np.generic], width_px: float) -> NDArray[np.uint8]:
+def _without_thin_lines(pixels: NDArray[np.generic], width_px: float) -> NDArray[np.uint8]:
     """Fill whatever is dark and no wider than `width_px` from its two sides."""
     square = np.ones((2 * math.ceil(width_px / 2) + 1,) * 2, np.uint8)
     return np.asarray(cv2.morphologyEx(np.asarray(pixels, np.uint8), cv2.MORPH_CLOSE, square), np.uint8)

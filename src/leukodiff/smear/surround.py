@@ -14,6 +14,7 @@ SURROUND_UM = 25.0  # a surround is longer than any nucleus
 SMALLEST_UM = 8.0  # a narrower piece cannot show a cell
 FLAT_LEVELS = 2  # by which a border's one colour may vary, as JPEG leaves it
 STEP_LEVELS = 6  # by which the picture beside it differs
+LEAST_FILM_SHARE = 0.45  # real fields have 0.58 and more
 FAINTEST_STAIN = 2.0  # the standard deviation of a piece's hue, in grey levels, below which it is grey
 
 
@@ -42,8 +43,8 @@ def lit_pieces(pixels: RgbArray, mpp: float, gaps: Mask | None = None) -> list[P
         x, y = frame.box[:2]
         inner = _parted_by_darkness(pixels[frame.slices], mpp, None if gaps is None else gaps[frame.slices])
         pieces += [Piece(piece.box._replace(x=piece.box.x + x, y=piece.box.y + y), piece.lit) for piece in inner]
-    if len(pieces) > 1:  # grey beside colour is a caption or a menu
-        pieces = [piece for piece in pieces if _is_stained(pixels[piece.slices], piece.lit)] or pieces
+    if len(pieces) > 1:  # beside film, any other piece is a caption, a menu or a row of icons
+        pieces = [piece for piece in pieces if _film_share(pixels, piece) > LEAST_FILM_SHARE] or pieces
     return sorted(pieces, key=lambda piece: -piece.area) or [whole]
 
 
@@ -169,6 +170,22 @@ def _components(mask: NDArray[np.generic], least_px: float) -> list[Piece]:
     return [Piece(piece.box, numbered[piece.slices] == number) for number, piece in pieces.items()]
 
 
+def _film_share(pixels: RgbArray, piece: Piece) -> float:
+    """Return how much of what is darker than a piece's glass looks like cells.
+
+    Both dyes of a blood film absorb green most, and no cell is of one flat colour.
+    """
+    part = pixels[piece.slices]
+    grain = cv2.morphologyEx(np.ascontiguousarray(part[..., 1]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    samples = np.dstack([part, grain])
+    samples = (samples.reshape(-1, 4) if piece.lit is None else samples[piece.lit])[:: piece.area // 20_000 + 1]
+    colours = samples[:, :3] + np.float32(8)
+    density = np.log(colours[colours[:, 1] >= np.percentile(colours[:, 1], 95)].mean(axis=0) / colours)
+    green, most, least = density[:, 1], density.max(axis=1), density.min(axis=1)
+    like_cells = (green > 0.7 * most) & (green - least > 0.08 * most) & (samples[:, 3] > FLAT_LEVELS)
+    return float(like_cells[most > 0.12].mean()) if most.max() > 0.12 else 0.0
+
+
 def _is_stained(pixels: RgbArray, lit: Mask | None) -> bool:
     spread = [
         cv2.meanStdDev(cv2.subtract(pixels[..., channel], pixels[..., 1], dtype=cv2.CV_16S), mask=mask)[1][0, 0]
@@ -176,8 +193,3 @@ def _is_stained(pixels: RgbArray, lit: Mask | None) -> bool:
         for mask in [None if lit is None else lit.view(np.uint8)]
     ]
     return bool(max(spread) > FAINTEST_STAIN)
-
-
-def _holds(outer: Box, inner: Box) -> bool:
-    x, y = inner.centre
-    return outer.x <= x < outer.x + outer.width and outer.y <= y < outer.y + outer.height
