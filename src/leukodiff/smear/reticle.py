@@ -65,7 +65,7 @@ def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
     outer, before, after, beyond = np.concatenate([rows for _, rows in sections], axis=1)
     beside = max(FAINTEST_LIKENESS * len(before), (outer @ before + after @ beyond) / 2)
     rows, columns = (np.array([[0.04, 0.04, 0.96, 0.96], [0.04, 0.96, 0.04, 0.96]]).T * thin.shape).astype(int).T
-    in_eyepiece = (around[rows, columns] < value.max() // 3).all()
+    in_eyepiece = np.count_nonzero(around[rows, columns] < value.max() // 2) >= 3  # glare may light one corner
     return Lines(mask, width + 1, bool(in_eyepiece or before @ after > CONTINUITY * beside))
 
 
