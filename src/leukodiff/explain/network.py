@@ -18,7 +18,10 @@ def draw_network(traits: Traits, window: RgbArray, reading: Reading, verdict: Ve
         for lobe in outline.nucleus:
             panel.polygon(lobe, NUCLEUS_COLOUR)
     likeliest = sorted(zip(evidence.probabilities.tolist(), evidence.classes, strict=True), reverse=True)[:LIKELIEST]
-    sheet.scores("Probabilities", {name.replace("_", " ").capitalize(): value for value, name in likeliest})
+    sheet.scores(
+        "Probabilities, before the class prior",
+        {name.replace("_", " ").capitalize(): value for value, name in likeliest},
+    )
     sizes = measure(outline, mpp)
     areas = {"Cell area": sizes.cell_area_um2, "Nucleus area": sizes.nucleus_area_um2}
     rows = [
