@@ -143,7 +143,7 @@ class Camera:
         if is_too_thick(even.pixels, even.lighting):
             return FieldState.TOO_THICK
         self._readings.append(reading)
-        self._stream.flags += flags
+        self._stream.flags += [flag for flag in flags if flag.code not in {old.code for old in self._stream.flags}]
         return even
 
     def _field(self, even: EvenPicture, optional: bool) -> list[Field]:

@@ -15,7 +15,7 @@ from leukodiff.pipeline.options import CountOptions
 from leukodiff.pipeline.parallel import Progress, in_order
 from leukodiff.pipeline.slide_scale import choose_scale
 from leukodiff.smear.exposure import MOST_CLIPPED, WASHED_OUT, exposure_of
-from leukodiff.smear.lighting import film_box
+from leukodiff.smear.lighting import film_box, without_reticle
 from leukodiff.smear.scale import LEAST_FILM, WORKING_MPP, ScaleEstimator, ScaleReading, check_blood_film, pool_scales
 from leukodiff.specimen import Flag, Scale, Severity
 
@@ -104,7 +104,7 @@ def measure_picture(
         if confirmed:
             return confirmed
     shrink = _shrink(box)
-    reading = estimator.measure(_reduced(picture, box, shrink), shrink)
+    reading = estimator.measure(without_reticle(_reduced(picture, box, shrink)), shrink)
     if shrink == 1 or (reading.film >= LEAST_FILM and reading.mpp * shrink <= 1.5 * WORKING_MPP):
         return reading
     # Perhaps the cells are small, and reducing the picture lost them.

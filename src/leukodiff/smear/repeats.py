@@ -26,6 +26,7 @@ SAME_CUT_CENTRE_UM = 7.0  # the edge moves the apparent centre of a cell that it
 DRIFT_UM = 12.0  # by which the track of the stage may be off
 LEAST_COMPARED_UM2 = 450.0  # the area of about eight red cells
 LEAST_AGREEING = 0.8  # of the compared area. One cell gives nearly 1, and two in like clusters up to 0.66
+LEAST_AGREEING_ELSEWHERE = 0.9  # for the best of many look-alikes, with no place to bear it out
 STRIP_UM = 15.0, 200.0  # how far along a row or column a scanner's frames may repeat each other
 LEAST_STRIP_UM2 = 3200.0  # must agree there; beyond the seam the film differs
 LOOK_ALIKES = 2  # that are compared exactly
@@ -185,7 +186,8 @@ def _apart_um(one: View, other: View, *, turn: float = 0.0, by_place: float = ma
     compared, agreeing, apart = film.compare(one.surroundings, other.surroundings, turn)
     if compared < LEAST_COMPARED_UM2:
         return by_place
-    return apart if agreeing >= LEAST_AGREEING * compared else math.inf
+    least = LEAST_AGREEING if by_place < math.inf else LEAST_AGREEING_ELSEWHERE
+    return apart if agreeing >= least * compared else math.inf
 
 
 def _tolerance_um(one: View, other: View) -> float:
