@@ -1,4 +1,4 @@
-"""From the finder's map to the centres of cells."""
+"""From the detector's map to the centres of cells."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ NEAREST_UM = 5.5  # two centres closer than this are one cell
 MARGIN = 4  # pixels of glass around a field, so that a cell cut by its edge still has a centre on the map
 
 
-def find_centres(finder: Network, fields: Sequence[RgbArray], mpp: float, threshold: float) -> list[list[Point]]:
+def find_centres(detector: Network, fields: Sequence[RgbArray], mpp: float, threshold: float) -> list[list[Point]]:
     """Return each field's centres, the surest first."""
     alike = defaultdict(list)
     for index, field in enumerate(fields):
@@ -24,7 +24,7 @@ def find_centres(finder: Network, fields: Sequence[RgbArray], mpp: float, thresh
     for (rows, columns, _), indices in alike.items():
         border = (MARGIN, MARGIN + -rows % STRIDE, MARGIN, MARGIN + -columns % STRIDE)
         framed = [cv2.copyMakeBorder(fields[i], *border, cv2.BORDER_CONSTANT, value=(GLASS,) * 3) for i in indices]
-        (maps,) = finder(np.asarray(framed, np.uint8))
+        (maps,) = detector(np.asarray(framed, np.uint8))
         for index, answer in zip(indices, maps, strict=True):
             peaks = _peaks(answer, float(np.log(threshold / (1 - threshold))), NEAREST_UM / mpp)
             centres[index] = [Point(x, y) for x, y in np.clip(peaks - MARGIN, 0, [columns - 0.5, rows - 0.5]).tolist()]
