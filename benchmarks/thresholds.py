@@ -38,13 +38,13 @@ def film_alarms():
         ("Urgent", "A reviewer has confirmed a blast or promyelocyte."),
         (
             "Urgent",
-            f"The expected number of blasts and promyelocytes among the unreviewed cells is at least "
+            "The red-labelled cells' probabilities of being a blast or promyelocyte add up to at least "
             f"{alarms.URGENT_FROM[0]:g}, and at least {alarms.URGENT_FROM[1]:.1%} of the leukocytes.",
         ),
-        ("Warning", f"That number is at least {alarms.WARNING_FROM[0]:g}, or a cell is suggested as one."),
+        ("Warning", f"That sum is at least {alarms.WARNING_FROM[0]:g}, or a cell is suggested as one."),
         (
             "Warning",
-            f"At least {odd} cells, and {odd_share:.0%} of the leukocytes, may be abnormal lymphocytes or plasma cells.",
+            f"At least {odd} cells, and {odd_share:.0%} of leukocytes, may be abnormal lymphocytes or plasma cells.",
         ),
         ("Warning", "A clump of cells could not be parted."),
     ]

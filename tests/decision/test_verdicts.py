@@ -84,8 +84,8 @@ def test_a_lymphocytosis_is_no_evidence_of_blasts():
     assert {one.label for one in cells} == {Label.LYMPHOCYTE, Label.NEUTROPHIL}
 
 
-def test_one_unconfirmed_blast_warns_and_three_are_urgent_as_is_one_confirmed():
-    one = decide([cell(blast=0.995, lymphocyte=0.005), *NORMAL], RULES)
+def test_one_likely_blast_warns_and_three_are_urgent_as_is_one_confirmed():
+    one = decide([cell(blast=0.98, lymphocyte=0.02), *NORMAL], RULES)
     assert alarms(one) == {"blast": Severity.WARNING}
     assert alarms([replace(one[0], reviewer="A"), *one[1:]]) == {"blast": Severity.URGENT}
     assert alarms([replace(one[0], label=Label.LYMPHOCYTE, reviewer="A"), *one[1:]]) == {}

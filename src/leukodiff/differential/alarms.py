@@ -10,9 +10,9 @@ from leukodiff.classes import BLAST_EQUIVALENTS, LEUKOCYTES, CellClass
 from leukodiff.differential.lines import some
 from leukodiff.specimen import Flag, Severity
 
-# The expected number of blast equivalents among the unreviewed cells: the least, and the least for each leukocyte.
-URGENT_FROM = 1.3, 0.005
-WARNING_FROM = 0.5, 0.0
+# The expected number of blast equivalents among the likely ones that await review: the least, and the least for each leukocyte.
+URGENT_FROM = 0.85, 0.005
+WARNING_FROM = 0.4, 0.0
 ODD_LYMPHOCYTES_FROM = 3, 0.05
 
 
@@ -46,9 +46,9 @@ def film_alarms(cells: Sequence[Cell], among: int | None = None) -> Iterator[Fla
 
 
 def _suspicion(cell: Cell) -> float:
-    if cell.verdict is None or cell.verdict.referral is None:  # the many plain cells of a large count must not add up
+    if cell.verdict is None or not cell.verdict.is_loud:  # a little doubt on every cell of a new stain must not add up
         return 0
-    return cell.verdict.is_loud if cell.verdict.suspicion is None else cell.verdict.suspicion
+    return cell.verdict.suspicion or WARNING_FROM[0]  # a verdict from format 1 has none
 
 
 def _named(cell_class: CellClass, cells: Sequence[Cell], severity: Severity, among: int | None) -> Iterator[Flag]:

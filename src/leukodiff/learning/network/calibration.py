@@ -22,6 +22,7 @@ ANCHORS = 4000
 BLASTS_CAUGHT = 0.98
 RULE_OUT_RANGE = 0.02, 0.1  # wrong labels among the blasts must not drive the threshold to nothing
 FAMILIAR_SHARE = 0.995
+WRONG_LABELS = 0.01  # without this, a few errors in public labels would make every cell seem unsure
 
 
 class Trained(NamedTuple):
@@ -43,15 +44,16 @@ def calibrate(
     cells = [scene for scene in val if scene.name]
     windows = [plain_window(scene) for scene in cells] + [sampler.augmented(scene, rng, 1).pixels for scene in cells]
     possible = np.array([possible_classes(scene.name or "") for scene in cells] * 2)
-    classifiers, embeddings = [], []
-    for network, weights, bias, weight in trained:
-        embeddings.append(network(windows)[0])
-        sharpness = best_sharpness(embeddings[-1] @ weights + bias, possible, TRAINED_CLASSES)
+    embeddings = [one.network(windows)[0] for one in trained]
+    logits = [own @ one.weights + one.bias for one, own in zip(trained, embeddings, strict=True)]
+    pooled = np.average(logits, axis=0, weights=[one.weight for one in trained])
+    sharpness, classifiers = best_sharpness(pooled, possible, TRAINED_CLASSES), []
+    for (network, weights, bias, weight), own in zip(trained, embeddings, strict=True):
         layer = weights * sharpness, bias * sharpness
         head = Head(
             *layer, network([a.pixels for a in anchors])[0], np.array([a.possible > 0 for a in anchors]), *layer
         )
-        furthest = round(float(np.quantile(head.distance(embeddings[-1]), FAMILIAR_SHARE)), 4)
+        furthest = round(float(np.quantile(head.distance(own), FAMILIAR_SHARE)), 4)
         classifiers.append(Classifier(network, head, weight, furthest))
     ensemble = Ensemble(TRAINED_CLASSES, tuple(classifiers))
 
@@ -71,7 +73,7 @@ def best_sharpness(logits: Floats, possible: Mask, classes: tuple[str, ...]) -> 
     right = possible @ fold > 0
 
     def surprise(sharpness: np.float32) -> float:
-        return float(-np.log(((softmax(logits * sharpness) @ fold) * right).sum(axis=1) + 1e-3).mean())
+        return float(-np.log(((softmax(logits * sharpness) @ fold) * right).sum(axis=1) + WRONG_LABELS).mean())
 
     return np.float32(min(np.geomspace(0.3, 3, 61, dtype=np.float32), key=surprise))
 

@@ -34,7 +34,7 @@ from leukodiff.network_model import DETECTOR, GENERATION, SCALE_ESTIMATOR, Netwo
 from leukodiff.smear import scale
 from leukodiff.smear.runtime import Network
 
-ENSEMBLE_WEIGHTS = {"small": 0.4, "large": 0.6}
+ENSEMBLE_WEIGHTS = {"small": 0.3, "large": 0.7}
 DETECTION_THRESHOLD = 0.3
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from leukodiff.cells import Floats, Point, RgbArray
+from leukodiff.methods.suppression import suppress
 from leukodiff.smear.lighting import GLASS
 from leukodiff.smear.runtime import Network
 
@@ -35,8 +36,4 @@ def _peaks(answer: Floats, least_odds: float, nearest_px: float) -> Floats:
     odds = answer[0]
     rows, columns = np.nonzero((odds >= least_odds) & (odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))))
     places = (np.column_stack([columns, rows]) + 0.5 + answer[1:, rows, columns].T) * STRIDE
-    kept: list[int] = []
-    for peak in np.argsort(-odds[rows, columns], kind="stable"):
-        if not kept or np.hypot(*(places[kept] - places[peak]).T).min() >= nearest_px:
-            kept.append(peak)
-    return np.asarray(places[kept], np.float32)
+    return suppress(places, odds[rows, columns], nearest_px)

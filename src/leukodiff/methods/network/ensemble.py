@@ -12,7 +12,7 @@ from leukodiff.evidence import Evidence
 from leukodiff.methods.network.head import Head
 from leukodiff.smear.runtime import Network, softmax
 
-SETTLED = 0.985  # the probability of a neutrophil from which no further classifier is asked
+SETTLED = 0.98  # the probability of a neutrophil from which no further classifier is asked
 UNSURE = 0.85  # under this, a cell is also seen turned, so that the way it lies does not decide
 # The say that the heads as trained keep after `adapt`: enough that what they take for a blast is still referred.
 TRAINED_SHARE = 0.1
