@@ -1,5 +1,6 @@
 """`adapt` and `train` write their model whole or not at all."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -21,12 +22,13 @@ write_model(pathlib.Path(sys.argv[1]), "network", {{}}, {{"first": b"1" * 999, "
 """
 
 
+@pytest.mark.skipif(os.name != "posix", reason="uses POSIX limits and signals")
 @pytest.mark.parametrize(
     ("fault", "status", "words"),
     [
         ("resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))", 1, "ours could not be written"),
         ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT, "KeyboardInterrupt"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", -signal.SIGKILL, ""),
+        ("os.kill(os.getpid(), signal.SIGKILL)", -9, ""),
     ],
     ids=["full disk", "Ctrl-C", "kill"],
 )

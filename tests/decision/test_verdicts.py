@@ -85,7 +85,7 @@ def test_a_lymphocytosis_is_no_evidence_of_blasts():
 
 
 def test_one_likely_blast_warns_and_three_are_urgent_as_is_one_confirmed():
-    one = decide([cell(blast=0.98, lymphocyte=0.02), *NORMAL], RULES)
+    one = decide([cell(blast=0.99, lymphocyte=0.01), *NORMAL], RULES)
     assert alarms(one) == {"blast": Severity.WARNING}
     assert alarms([replace(one[0], reviewer="A"), *one[1:]]) == {"blast": Severity.URGENT}
     assert alarms([replace(one[0], label=Label.LYMPHOCYTE, reviewer="A"), *one[1:]]) == {}

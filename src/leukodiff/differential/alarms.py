@@ -10,7 +10,7 @@ from leukodiff.classes import BLAST_EQUIVALENTS, LEUKOCYTES, CellClass
 from leukodiff.differential.lines import some
 from leukodiff.specimen import Flag, Severity
 
-# The expected number of blast equivalents among the likely ones that await review: the least, and the least for each leukocyte.
+# The expected number of blast equivalents among the likely ones: the least, and the least for each leukocyte.
 URGENT_FROM = 0.85, 0.005
 WARNING_FROM = 0.4, 0.0
 ODD_LYMPHOCYTES_FROM = 3, 0.05
