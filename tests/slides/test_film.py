@@ -196,13 +196,12 @@ def test_a_useless_region_is_refused_with_its_cause(tmp_path, slide, text, cause
 
 
 def test_a_small_film_on_a_huge_slide_without_levels_keeps_its_edges(tmp_path, monkeypatch):
-    monkeypatch.setattr(pyramid, "DECODE_PIXELS", 1001**2)  # so that a slide of 26 megapixels is only sampled
-    monkeypatch.setattr(pyramid, "DECODE_RATIO", 1)
-    monkeypatch.setattr(survey, "PIECE_PX", 990)
     pixels = np.full((5120, 5120, 3), GLASS_COLOUR, np.uint8)
     pixels[3000:4500, 2200:4200] = draw_film("mmmm", 3).pixels
-    counted = []
-    for shrinks in ([1], [1, 4]):
-        with open_slide(write_svs(tmp_path / f"{len(shrinks)}.svs", pixels, shrinks=shrinks)) as slide:
-            counted.append(map_film(survey_slide(slide), MPP).parts == Part.COUNTED)
-    assert (counted[0] != counted[1]).sum() < 0.06 * counted[1].sum()
+    with open_slide(write_svs(tmp_path / "a.svs", pixels, shrinks=[1])) as slide:
+        read_in_full = map_film(survey_slide(slide), MPP).parts == Part.COUNTED
+        monkeypatch.setattr(pyramid, "DECODE_PIXELS", 1001**2)  # so that even 26 megapixels are only sampled
+        monkeypatch.setattr(pyramid, "DECODE_RATIO", 1)
+        monkeypatch.setattr(survey, "PIECE_PX", 990)
+        sampled = map_film(survey_slide(slide), MPP).parts == Part.COUNTED
+    assert (sampled != read_in_full).sum() < 0.05 * read_in_full.sum()

@@ -108,7 +108,7 @@ def _mismatches(sharper: Grey, softer: Grey) -> Iterator[Floats]:
         blocks = max(1, round(side / BLOCK_PX * (DETAIL_PX / scale) ** 0.5))
         both = _energy(expected, blocks) + _energy(seen, blocks)
         if (shown := both > 2 * FAINTEST_DETAIL**2).any():
-            yield (_energy(expected - seen, blocks) / (both + np.float32(2 * FAINTEST_DETAIL**2)))[shown]
+            yield np.asarray(_energy(expected - seen, blocks) / (both + 2 * FAINTEST_DETAIL**2), np.float32)[shown]
 
 
 def _energy(detail: Floats, blocks: int) -> Floats:

@@ -29,7 +29,7 @@ class Lines:
             return pixels
         filled = _without_thin_lines(pixels, self.width_px * (zoom or len(pixels) / len(self.mask)))
         darkened = pixels.max(axis=2) < (1 - CONTRAST / 2) * filled.max(axis=2)  # so that detail beside a line stays
-        return np.where((darkened & (under > 0))[..., None], filled, pixels)
+        return np.where((darkened & under.astype(bool))[..., None], filled, pixels)
 
 
 def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
@@ -49,7 +49,7 @@ def find_lines(pixels: RgbArray, mpp: float) -> Lines | None:
     # Gaps are allowed only because the search takes each line's pixels away, also where another crosses it.
     segments = np.empty((0, 2, 2), np.int32) if found is None else np.asarray(found, np.int32).reshape(-1, 2, 2)
     segments = segments[
-        [thin[tuple(np.linspace(*ends, 50).round().astype(int).T[::-1])].mean() > 0.9 for ends in segments]
+        [thin[tuple(np.linspace(start, end, 50).round().astype(int).T[::-1])].mean() > 0.9 for start, end in segments]
     ]
     if not len(segments):
         return None
