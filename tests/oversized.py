@@ -1,7 +1,6 @@
 """Inputs just past each limit, and the caps under which they must be refused."""
 
 import io
-import resource
 import struct
 
 import numpy as np
@@ -15,7 +14,9 @@ CAP_BYTES, CAP_CPU_S = 1 << 30, 20
 
 
 def cap():
-    """For `preexec_fn`."""
+    """For `preexec_fn`, which Windows lacks."""
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
     resource.setrlimit(resource.RLIMIT_CPU, (CAP_CPU_S, CAP_CPU_S))
 

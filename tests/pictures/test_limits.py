@@ -1,5 +1,6 @@
 """Past a limit, a count is refused in one line, under a cap on memory and time."""
 
+import os
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import leukodiff
 from leukodiff.errors import PictureError
 
 
+@pytest.mark.skipif(os.name != "posix", reason="uses POSIX limits")
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
