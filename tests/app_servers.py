@@ -13,7 +13,7 @@ from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.images.colour import to_jpeg
 
-PATIENCE_S = 120
+PATIENCE_S = 90
 
 
 @functools.cache

@@ -68,7 +68,9 @@ class PatientDesk(Desk):
                     result |= _abnormal_cells(Editor(place))
                     wanted -= 1
         flags = [listed_flag(flag) for flag in history.flags]
-        return {"results": results, "earlier": len(history.earlier), "flags": flags}
+        seen = [label for label in Label if any(one.counts.get(label) for one in (now, *dict(earlier).values()))]
+        seen.sort(key=lambda label: label.row.role is Role.NORMAL)
+        return {"classes": seen, "results": results, "earlier": len(history.earlier), "flags": flags}
 
 
 def _figures(summary: Summary) -> Message:

@@ -5,7 +5,7 @@ import { showDialog } from "/page/js/dialog.js";
 import { byId, element, fill } from "/page/js/dom.js";
 import { hideBanner, showBanner, toast } from "/page/js/notices.js";
 import { number, some } from "/page/js/words.js";
-import { API, makeShortcut, showLinks, telling } from "./frame.js";
+import { API, makeShortcut, showLinks, telling } from "./shared.js";
 import { addPatientPane } from "./patient.js";
 import { follow, withProgress } from "./sending.js";
 

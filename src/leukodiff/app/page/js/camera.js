@@ -1,12 +1,11 @@
-// The microscope's camera: choosing it, finding it again after a pulled cable, and taking its frames.
+// The microscope's camera: choosing it, and finding it again after a pulled cable.
 
 import { element, fill } from "/page/js/dom.js";
 import { hideBanner, showBanner } from "/page/js/notices.js";
+import { Frames, WIDEST_PX } from "./frames.js";
 
 const REMEMBERED = "camera";
 const RETRY_MS = 2000;
-const JPEG_QUALITY = 0.92;
-const WIDEST_PX = 1920;
 const FAULTS = {
   NotAllowedError:
     "The browser may not use the camera. Allow it in the address bar, and in the computer's privacy settings.",
@@ -15,7 +14,6 @@ const FAULTS = {
 const GONE = "The camera is not connected. Every cell so far is saved. Plug it in, or choose another camera.";
 
 export class Camera {
-  #canvas = document.createElement("canvas");
   #track = null;
   #wanted = localStorage.getItem(REMEMBERED);
   #opening = 0;
@@ -56,6 +54,7 @@ export class Camera {
       this.#wanted = this.#track.getSettings().deviceId;
       localStorage.setItem(REMEMBERED, this.#wanted);
       this.video.srcObject = stream;
+      this.frames = new Frames(this.video);
       await this.video.play();
       hideBanner("camera");
     } catch (error) {
@@ -65,19 +64,6 @@ export class Camera {
       else this.#lost(FAULTS[error.name] ?? GONE);
     }
     await this.#offerCameras();
-  }
-
-  /** Return the present frame as a JPEG, with its size. */
-  frame() {
-    const shrink = Math.min(1, WIDEST_PX / Math.max(this.video.videoWidth, this.video.videoHeight));
-    const [width, height] = [this.video.videoWidth, this.video.videoHeight].map((side) => Math.round(side * shrink));
-    Object.assign(this.#canvas, { width, height });
-    this.#canvas.getContext("2d", { willReadFrequently: true }).drawImage(this.video, 0, 0, width, height);
-    // Not toBlob, which waits for the browser to be idle: up to a second, on a busy computer.
-    const text = atob(this.#canvas.toDataURL("image/jpeg", JPEG_QUALITY).split(",")[1]);
-    const jpeg = new Uint8Array(text.length);
-    for (let index = 0; index < text.length; index++) jpeg[index] = text.charCodeAt(index);
-    return { jpeg, width, height };
   }
 
   #lost(why) {

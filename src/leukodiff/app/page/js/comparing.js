@@ -2,7 +2,7 @@
 
 import { getJson, postJson } from "/page/js/api.js";
 import { byId, element, fill } from "/page/js/dom.js";
-import { API, telling } from "./frame.js";
+import { API, telling } from "./shared.js";
 import { follow, upload, withProgress } from "./sending.js";
 
 const address = (name, file) => `${API}/comparisons/${encodeURIComponent(name)}/${file}`;

@@ -3,7 +3,7 @@
 import { postJson } from "/page/js/api.js";
 import { showDialog } from "/page/js/dialog.js";
 import { element, fill } from "/page/js/dom.js";
-import { API } from "./frame.js";
+import { API } from "./shared.js";
 
 const TITLE = "Send pictures from a phone";
 

@@ -4,7 +4,7 @@ import { getJson } from "/page/js/api.js";
 import { byId, element, fill } from "/page/js/dom.js";
 import { start } from "/page/js/start.js";
 import { showComparing } from "./comparing.js";
-import { API, makeShortcut, showLinks } from "./frame.js";
+import { API, makeShortcut, showLinks } from "./shared.js";
 import { showSettings } from "./settings.js";
 import { showTeaching } from "./teaching.js";
 

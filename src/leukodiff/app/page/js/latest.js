@@ -6,7 +6,7 @@ import { toast } from "/page/js/notices.js";
 import { haveName, reviewer } from "/page/js/reviewer.js";
 import { picture } from "/page/js/tile.js";
 import { capital } from "/page/js/words.js";
-import { telling } from "./frame.js";
+import { telling } from "./shared.js";
 
 const SHOWN = 14;
 const TO_SEE_MS = 400; // a key that comes sooner was meant for the cell before
@@ -91,8 +91,7 @@ export class Latest {
     this.markedId = id;
     for (const tile of byId("latest-cells").children) {
       tile.ariaCurrent = Number(tile.dataset.cell) === id;
-      if (tile.ariaCurrent === "true")
-        byId("latest-cells").scrollLeft = tile.offsetLeft - byId("latest-cells").clientWidth / 2;
+      if (tile.ariaCurrent === "true") tile.scrollIntoView({ block: "nearest", inline: "nearest" });
     }
   }
 

@@ -8,18 +8,21 @@ import { start } from "/page/js/start.js";
 import { fillDifferential } from "/page/js/summary.js";
 import { flagItem, number } from "/page/js/words.js";
 import { Camera } from "./camera.js";
-import { API, askToAmend, telling } from "./frame.js";
+import { API, askToAmend, telling } from "./shared.js";
 import { isOwnCell, Latest } from "./latest.js";
 import { showMarks, showState } from "./marks.js";
 import { Sounds } from "./sounds.js";
 
-const FRAME_MS = 80;
+const FRAME_MS = 45;
+const MOST_BEHIND_MS = 1500;
 const RETRY_MS = 2000;
 const ANSWER_MS = 30_000;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 class LiveCount {
   #isPaused = false;
+  #isSending = false;
+  #waiting = []; // frames
   #sitting = null;
   #turn = Promise.resolve();
 
@@ -50,13 +53,30 @@ class LiveCount {
     return this.#isPaused ? telling(resume)() : this.#pause(true);
   }
 
+  /** Frames are taken also while the server counts one, or a quick hand would pass a field unseen. */
   async run() {
     for (;;) {
       const began = performance.now();
-      if (this.#isPaused || !this.camera.isWorking) this.#showIdle(this.#isPaused ? "paused" : "waiting");
-      else await this.#inTurn(() => this.#sendFrame()).catch((error) => this.#failed(error));
-      await sleep(FRAME_MS - (performance.now() - began));
+      if (!this.#isPaused && this.camera.isWorking) await this.#takeFrame(began).catch((error) => this.#failed(error));
+      else if (!this.#isSending) this.#showIdle(this.#isPaused ? "paused" : "waiting");
+      // A slow computer gets fewer frames, and always has half of its time for the rest.
+      const spent = performance.now() - began;
+      await sleep(Math.max(spent, FRAME_MS * (1 + this.#waiting.length / 4) - spent));
     }
+  }
+
+  async #takeFrame(ms) {
+    const frame = { ...(await this.camera.frames.take()), ms: Math.round(ms) };
+    this.#waiting = [...this.#waiting.filter((older) => ms - older.ms < MOST_BEHIND_MS), frame];
+    if (!this.#isSending) this.#sendWaiting();
+  }
+
+  async #sendWaiting() {
+    this.#isSending = true;
+    for (let frame; this.#sitting && (frame = this.#waiting.shift()); ) {
+      await this.#inTurn(() => this.#sendFrame(frame)).catch((error) => this.#failed(error));
+    }
+    this.#isSending = false;
   }
 
   #inTurn(work) {
@@ -65,9 +85,8 @@ class LiveCount {
     return done;
   }
 
-  async #sendFrame() {
-    const [ms, frame] = [Math.round(performance.now()), this.camera.frame()];
-    const address = `${this.address}/${this.#sitting}/frames?ms=${ms}&revision=${this.specimen.revision}`;
+  async #sendFrame(frame) {
+    const address = `${this.address}/${this.#sitting}/frames?ms=${frame.ms}&revision=${this.specimen.revision}`;
     const sending = { method: "POST", body: frame.jpeg, headers: { "Content-Type": "image/jpeg" } };
     const response = await fetch(address, { ...sending, signal: AbortSignal.timeout(ANSWER_MS) }).catch(() => {
       throw new ApiError("leukodiff does not answer. Every cell so far is saved: start it again, and go on.", 0);
@@ -84,6 +103,7 @@ class LiveCount {
   async #failed(error) {
     const stop = () => {
       this.#sitting = null; // after a failure, only the disk knows what was counted
+      this.#waiting = [];
       this.#pause(true);
       showBanner("count", "urgent", error.message, { "Go on counting": () => this.togglePause() });
     };
@@ -143,6 +163,8 @@ function listenToKeys(count) {
     " ": () => count.togglePause(),
     z: () => latest.undo(),
     arrowleft: () => latest.step(-1),
+    arrowup: () => latest.step(-1),
+    arrowdown: () => latest.step(1),
     arrowright: () => latest.step(1),
   };
   for (const cellClass of specimen.vocabulary.classes) commands[cellClass.key] = () => latest.correct(cellClass);

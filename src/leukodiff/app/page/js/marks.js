@@ -1,7 +1,7 @@
 // What is drawn over the microscope's picture: each cell's class, and the state of the field.
 
 import { byId } from "/page/js/dom.js";
-import { drawn } from "./frame.js";
+import { drawn } from "./shared.js";
 
 const STATES = {
   counted: ["good", "✓ Counted. Move on."],

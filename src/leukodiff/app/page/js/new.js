@@ -7,7 +7,7 @@ import { showBanner } from "/page/js/notices.js";
 import { haveName, reviewer } from "/page/js/reviewer.js";
 import { start } from "/page/js/start.js";
 import { number, some } from "/page/js/words.js";
-import { API, askToAmend, showLinks, telling } from "./frame.js";
+import { API, askToAmend, showLinks, telling } from "./shared.js";
 import { explainPhones, invitePhone } from "./invitation.js";
 import { Picker } from "./picker.js";
 import { follow, upload, withProgress } from "./sending.js";

@@ -3,7 +3,7 @@
 import { getJson } from "/page/js/api.js";
 import { element, fill } from "/page/js/dom.js";
 import { badge, flagItem, moment, number, some } from "/page/js/words.js";
-import { API } from "./frame.js";
+import { API } from "./shared.js";
 import { plot } from "./plot.js";
 
 const UNITS = { absolute: "in 10⁹/L", percent: "in percent" };
@@ -11,7 +11,7 @@ const PICTURE_PX = 112;
 
 export function addPatientPane({ specimen, stage }, key) {
   const node = element("div", { id: "patient-pane" });
-  const tally = element("b");
+  const tally = element("span.muted");
   let [asked, patient, unit] = [0, null, null];
   const pane = { name: "Patient", node, opened: load };
   stage.add(pane);
@@ -30,7 +30,9 @@ export function addPatientPane({ specimen, stage }, key) {
   function draw(history) {
     const { results, earlier, flags } = history;
     tally.textContent = earlier ? `${number(earlier)} earlier` : "";
-    const flagList = flags.length > 0 && element("ul", {}, flags.map(flagItem));
+    // An unsigned result carries these flags itself. A signed one keeps those that were signed.
+    const untold = flags.filter(({ message }) => !specimen.summary.flags.some((flag) => flag.message === message));
+    const flagList = untold.length > 0 && element("ul", {}, untold.map(flagItem));
     if (!earlier) {
       const why = specimen.summary.details.patient_id
         ? "This patient has no earlier result here."
@@ -45,7 +47,7 @@ export function addPatientPane({ specimen, stage }, key) {
     const units = Object.entries(UNITS).map(([value, name]) =>
       element("option", { value, selected: value === shown }, name),
     );
-    const classes = [...specimen.classes.values()].filter(({ id }) => results.some(({ lines }) => lines[id]?.count));
+    const classes = history.classes.map((id) => specimen.classes.get(id));
     const note = "Bars and small figures are 95% intervals of the counting error. An open circle is not signed.";
     fill(
       node,
@@ -90,7 +92,7 @@ function table(results, classes, unit) {
       isNow ? "tr.now" : "tr",
       {},
       element("td", {}, name, element("small", {}, isNow ? "This specimen" : result.status)),
-      element("td", {}, moment(result.when)),
+      element("td.date", {}, moment(result.when)),
       element("td", {}, number(result.leukocytes)),
       element("td", {}, result.wbc ?? "–"),
       classes.map(({ id }) => figure(result.lines[id]?.[unit])),

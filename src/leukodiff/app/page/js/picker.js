@@ -2,7 +2,7 @@
 
 import { element, fill } from "/page/js/dom.js";
 import { some } from "/page/js/words.js";
-import { telling } from "./frame.js";
+import { telling } from "./shared.js";
 import { size } from "./sending.js";
 
 const NAMES_SHOWN = 3;

@@ -2,7 +2,7 @@
 
 import { element } from "/page/js/dom.js";
 import { badge, moment } from "/page/js/words.js";
-import { drawn } from "./frame.js";
+import { drawn } from "./shared.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [260, 120, 40, 248, 8, 100];
 const day = (iso) => new Date(iso).toLocaleDateString(undefined, { dateStyle: "medium" });

@@ -3,7 +3,7 @@
 import { postJson } from "/page/js/api.js";
 import { byId, element, fill } from "/page/js/dom.js";
 import { capital } from "/page/js/words.js";
-import { API } from "./frame.js";
+import { API } from "./shared.js";
 
 const TEXTS = ["laboratory", "smudge_cells", "stock_comments"];
 

@@ -5,7 +5,7 @@ import { confirm } from "/page/js/dialog.js";
 import { byId, element, fill } from "/page/js/dom.js";
 import { toast } from "/page/js/notices.js";
 import { number } from "/page/js/words.js";
-import { API, telling } from "./frame.js";
+import { API, telling } from "./shared.js";
 import { follow, withProgress } from "./sending.js";
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;

@@ -64,6 +64,7 @@ class Worklist extends EventTarget {
     const { specimens, signed, found, rows } = list;
     const totals = `${some(specimens, "specimen")}: ${number(specimens - signed)} open, ${number(signed)} signed`;
     byId("worklist-totals").textContent = found < specimens ? `${number(found)} found among ${totals}` : totals;
+    byId("worklist-totals").hidden = specimens === 0;
     byId("worklist-empty").hidden = specimens > 0;
     byId("worklist-list").hidden = specimens === 0;
     byId("worklist-more").hidden = found <= rows.length;
