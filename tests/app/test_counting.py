@@ -1,6 +1,7 @@
 """New specimens from uploads, and adding to stored ones."""
 
 import io
+import shutil
 import threading
 import zipfile
 from contextlib import closing, contextmanager
@@ -106,13 +107,14 @@ def test_a_cancelled_count_leaves_nothing(client, root, monkeypatch):
     assert (client.rows(), files_under(root)) == ([], [])
 
 
-def test_a_count_that_was_cut_off_has_a_row_after_a_restart(root, monkeypatch):
+def test_a_count_that_was_cut_off_has_a_row_after_a_restart(root, tmp_path, monkeypatch):
     with running_app(root) as app, closing(Client(app.link)) as client, endless_count(client, monkeypatch) as job:
-        pass
-    with running_app(root) as app, closing(Client(app.link)) as client:
-        assert [row["problem"] for row in client.rows()] == ["leukodiff was closed during the count."]
-        client.post(f"/attempts/{job['id']}/forget")
-        assert client.rows() == []
+        killed = shutil.copytree(root, tmp_path / "as a kill leaves it")
+    for folder in (root, killed):
+        with running_app(folder) as app, closing(Client(app.link)) as client:
+            assert [row["problem"] for row in client.rows()] == ["leukodiff was closed during the count."]
+            client.post(f"/attempts/{job['id']}/forget")
+            assert (client.rows(), files_under(folder)) == ([], [])
 
 
 def test_an_upload_keeps_to_its_limits_and_its_folder(client, root, monkeypatch):

@@ -34,6 +34,8 @@ def test_a_phone_sends_pictures_to_its_specimen(client, invited):
     assert handset.get("/about").keys() == {"specimen_id", "disclaimer"}
     job = handset.finished(handset.post("/count", upload=handset.upload(("image.jpg", field(0)))))
     assert job["result"]["leukocytes"] == client.specimen(key)["summary"]["leukocytes"] == 3
+    client.post(f"/specimens/{key}/phone/cancel")
+    assert handset.try_post("/uploads", files=1, bytes=1).status_code == 401
 
 
 def test_a_phone_reaches_nothing_else_and_its_code_runs_out(invited, monkeypatch):

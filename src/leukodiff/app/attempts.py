@@ -1,5 +1,6 @@
 """Each count is noted on disk until it succeeds, so that one that failed or was cut off has a row in the worklist."""
 
+import shutil
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,10 +12,14 @@ from starlette.routing import Route
 from leukodiff.app.jobs import Jobs
 from leukodiff.app.routing import Nothing, get, post
 from leukodiff.app.uploads import FOLDER
+from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
 from leukodiff.review.errors import NotFoundError
 from leukodiff.review.listing import Uncounted
 from leukodiff.review.messages import Message
+from leukodiff.store import FILE_NAME
+
+ORIGINALS = "originals"  # in a specimen's folder
 
 
 class Attempt(BaseModel):
@@ -23,26 +28,32 @@ class Attempt(BaseModel):
     patient_id: str | None
     typed: dict[str, str | bool] = {}  # the details of a new specimen, for the form
     specimen: str | None = None  # the key of the one that the pictures were to join
+    folder: str | None = None  # a new specimen's, under the root
     at: datetime = Field(default_factory=lambda: datetime.now().astimezone())
     cause: str = "leukodiff was closed during the count."
 
 
 class Attempts:
     def __init__(self, root: Path, jobs: Jobs) -> None:
-        self._folder, self._jobs = root / FOLDER, jobs
+        self._root, self._folder, self._jobs = root, root / FOLDER, jobs
 
     def routes(self) -> list[Route]:
         return [
             get("/attempts/{attempt}", self._describe),
-            post("/attempts/{attempt}/forget", Nothing, lambda request, _: self.forget(self._named(request))),
+            post("/attempts/{attempt}/forget", Nothing, self._take_off),
         ]
 
     def note(self, attempt: Attempt) -> None:
         write_atomically(self._path(attempt), attempt.model_dump_json().encode())
 
     def forget(self, attempt: Attempt) -> None:
+        """A count that was killed has left its copy of the files behind."""
+        folder = (self._root / (attempt.folder or "")).resolve()
         with suppress(OSError):
             self._path(attempt).unlink()
+            if self._root in folder.parents and not (folder / FILE_NAME).exists():
+                shutil.rmtree(folder / ORIGINALS, ignore_errors=True)
+                folder.rmdir()
 
     def settle(self, specimen_id: str, patient_id: str | None) -> None:
         """Forget the failed tries to make a specimen that now exists."""
@@ -63,6 +74,12 @@ class Attempts:
         cause = f"Further pictures for this specimen. {cause}" if attempt.specimen else cause
         link = f"/new?attempt={attempt.id}"
         return Uncounted(attempt.specimen_id, attempt.patient_id, attempt.at.isoformat(), cause, failed, link)
+
+    def _take_off(self, request: Request, _: Nothing) -> None:
+        attempt = self._named(request)
+        if self._jobs.running(attempt.id):
+            raise InputError("It is being counted. Cancel that instead.")
+        self.forget(attempt)
 
     def _describe(self, request: Request) -> Message:
         attempt = self._named(request)

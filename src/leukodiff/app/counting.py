@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.routing import Route
 
-from leukodiff.app.attempts import Attempt, Attempts
+from leukodiff.app.attempts import ORIGINALS, Attempt, Attempts
 from leukodiff.app.jobs import Job, Jobs, State
 from leukodiff.app.names import make_new_folder
 from leukodiff.app.routing import Nothing, post
@@ -23,8 +23,6 @@ from leukodiff.review.desk import Desk
 from leukodiff.review.messages import Message
 from leukodiff.store import FILE_NAME, Author, read_specimen
 from leukodiff.store.session import check_name
-
-ORIGINALS = "originals"
 
 
 class NewCount(NewSpecimen):
@@ -83,9 +81,10 @@ class Counting:
 
         details, options, job = details_of(sent.details), sent.choices.options(), Job()
         files = self._uploads.take(sent.upload)
-        folder = make_specimen_folder(self._desk.root, details)
         self._attempts.settle(details.specimen_id, details.patient_id)  # this try takes their place
+        folder = make_specimen_folder(self._desk.root, details)
         attempt = Attempt(id=job.id, specimen_id=details.specimen_id, patient_id=details.patient_id, typed=sent.details)
+        attempt.folder = folder.relative_to(self._desk.root).as_posix()
         return self._start(
             job, attempt, files, folder, lambda inputs: count_to_folder(inputs, folder, options, details, job.progress)
         )
@@ -136,9 +135,9 @@ class Counting:
             for empty in (folder / ORIGINALS, folder):
                 with suppress(OSError):
                     empty.rmdir()
-            if outcome is State.FAILED:
-                self._attempts.note(attempt.model_copy(update={"cause": job.error}))
-            elif outcome is State.DONE or not self._jobs.closing:
+            if outcome is State.FAILED or (outcome is State.CANCELLED and self._jobs.closing):
+                self._attempts.note(attempt.model_copy(update={"cause": job.error or attempt.cause, "folder": None}))
+            else:
                 self._attempts.forget(attempt)
 
         self._attempts.note(attempt)

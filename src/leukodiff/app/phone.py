@@ -18,7 +18,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from leukodiff.app.counting import Addition, Counting
-from leukodiff.app.routing import get, post
+from leukodiff.app.routing import Nothing, get, post
 from leukodiff.differential.result import DISCLAIMER
 from leukodiff.errors import InputError
 from leukodiff.review.desk import Desk
@@ -48,7 +48,10 @@ class Phones:
 
     def routes(self) -> list[Route]:
         """For the computer."""
-        return [post("/specimens/{key}/phone", Addition, self._invite)]
+        return [
+            post("/specimens/{key}/phone", Addition, self._invite),
+            post("/specimens/{key}/phone/cancel", Nothing, self._withdraw),
+        ]
 
     def door(self, page: Sequence[BaseRoute], sending: Sequence[Route]) -> Mount:
         """Return all that a phone can reach: its page's own files, and the addresses for sending pictures."""
@@ -72,6 +75,11 @@ class Phones:
         self._tickets[name] = Ticket(request.path_params["key"], sent, time.time() + VALID_S)
         links = [f"http://{address}:{request.scope['server'][1]}{PREFIX}{name}/" for address in addresses]
         return {"codes": [{"link": link, "picture": _qr_code(link)} for link in links], "minutes": VALID_S // 60}
+
+    def _withdraw(self, request: Request, _: Nothing) -> None:
+        for ticket in list(self._tickets.values()):
+            if ticket.key == request.path_params["key"]:
+                ticket.ends_at = 0
 
     def _about(self, request: Request) -> Message:
         """The id alone, to check against the slide's label. A phone learns nothing of the patient."""

@@ -24,7 +24,9 @@ export class Frames {
     const [width, height] = [videoWidth, videoHeight].map((side) => Math.round(side * shrink));
     const unstretched = await this.#unstretched();
     Object.assign(this.#canvas, { width, height });
-    this.#canvas.getContext("2d", { willReadFrequently: true }).drawImage(unstretched ?? this.video, 0, 0, width, height);
+    this.#canvas
+      .getContext("2d", { willReadFrequently: true })
+      .drawImage(unstretched ?? this.video, 0, 0, width, height);
     unstretched?.close();
     // Not toBlob, which waits for the browser to be idle: up to a second, on a busy computer.
     const text = atob(this.#canvas.toDataURL("image/jpeg", JPEG_QUALITY).split(",")[1]);

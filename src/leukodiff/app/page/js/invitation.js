@@ -31,7 +31,10 @@ export async function invitePhone(key, addition) {
     codes.length > 1 && element("label", {}, "If the page does not open, try this computer's other address", networks),
     arrived,
   ];
-  return showDialog({ title: TITLE, body, confirm: "Review" }).finally(() => removeEventListener("stored", tell));
+  const wantsReview = await showDialog({ title: TITLE, body, confirm: "Review" });
+  removeEventListener("stored", tell);
+  if (!wantsReview) await postJson(`${API}/specimens/${key}/phone/cancel`, {});
+  return wantsReview;
 }
 
 export function explainPhones() {

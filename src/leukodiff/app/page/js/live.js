@@ -73,7 +73,7 @@ class LiveCount {
 
   async #sendWaiting() {
     this.#isSending = true;
-    for (let frame; this.#sitting && (frame = this.#waiting.shift()); ) {
+    for (let frame; this.#sitting && (frame = this.#waiting.shift());) {
       await this.#inTurn(() => this.#sendFrame(frame)).catch((error) => this.#failed(error));
     }
     this.#isSending = false;

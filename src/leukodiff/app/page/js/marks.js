@@ -27,13 +27,13 @@ export function showMarks(classes, cells = [], { width, height } = {}, markedId 
   const mark = ({ id, box: [x, y, across, down], label, subtype, is_loud }) => {
     const [cx, cy, r] = [x + across / 2, y + down / 2, 0.75 * Math.max(across, down)];
     const name = classes.get(subtype ?? label).brief + (is_loud ? " !" : "");
-    const [wide, high] = [letter * (0.6 * name.length + 0.8), 1.4 * letter];
+    const [wide, high] = [letter * (0.65 * name.length + 0.8), 1.4 * letter];
     const middle = Math.min(Math.max(cx, wide / 2), width - wide / 2);
     const top = cy - r - high > 0 ? cy - r - high : cy + r;
     return drawn(
       "g",
       { "data-label": label, class: is_loud ? "loud" : "" },
-      id === markedId && drawn("circle", { class: "halo", cx, cy, r }),
+      id === markedId && drawn("circle", { class: "halo", cx, cy, r: r + letter / 3 }),
       drawn("circle", { class: "ring", cx, cy, r }),
       drawn("rect", { class: "tag", x: middle - wide / 2, y: top, width: wide, height: high, rx: letter / 4 }),
       drawn("text", { x: middle, y: top + 1.05 * letter, "font-size": letter }, name),

@@ -46,10 +46,10 @@ start(async (_, query) => {
 });
 
 async function showStored(key) {
-  const { summary, count } = await getJson(`/api/specimens/${key}`);
+  const { summary, count, run, revision } = await getJson(`/api/specimens/${key}`);
   const { details } = summary;
-  if (!stored) setInterval(() => document.hidden || showStored(key).catch(() => {}), POLL_MS); // a phone may be sending
-  stored = { key, summary };
+  if (!stored) setInterval(() => document.hidden || catchUp().catch(() => {}), POLL_MS);
+  stored = { key, summary, run, revision };
   byId("title").textContent = `Add to ${details.specimen_id}`;
   document.title = `Add to ${details.specimen_id} · leukodiff`;
   const facts = {
@@ -72,6 +72,13 @@ async function showStored(key) {
       detail: `${some(count.sources.length, "picture")} and ${some(summary.leukocytes, "leukocyte")} so far.`,
     }),
   );
+}
+
+/** A phone may be sending pictures. */
+async function catchUp() {
+  const { key, run, revision } = stored;
+  const news = await getJson(`/api/specimens/${key}/changes?run=${run}&since=${revision}`);
+  if (news.revision !== revision) await showStored(key);
 }
 
 /** Resolves to what the server needs to know, or to null if the user thinks again. */

@@ -63,6 +63,7 @@ export async function showTeaching({ classes }) {
     return [
       element("p.muted", {}, `Learnt from: ${taught.join(", ")}.`),
       table(rows.filter(Boolean)),
+      wrong_after >= wrong_before && element("p.flag.note", {}, "It made no fewer errors than the model before it."),
       others.length > 0 && element("details", {}, summary, table(others)),
     ];
   }
