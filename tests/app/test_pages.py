@@ -226,4 +226,4 @@ def test_a_phone_fills_a_specimen_whose_page_shows_the_patient_over_time(app, ro
     expect(page.locator("#summary")).to_contain_text("Blasts have fallen from 99.0%")
     expect(pane.locator("tbody tr")).to_contain_text(["S2", MARKUP])
     expect(pane.locator(".plots [data-label=blast] .interval")).to_have_count(2)
-    expect(pane.locator(".cell-row img")).to_have_count(12)
+    expect(pane.locator(".cell-row img")).to_have_count(8)

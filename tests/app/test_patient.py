@@ -36,7 +36,7 @@ def test_earlier_results_and_their_abnormal_cells_are_shown_and_a_stranger_is_no
     assert (earlier["specimen_id"], now["specimen_id"]) == ("S1", "S2")
     blasts = earlier["lines"]["blast"]
     assert (blasts["percent"]["interval"], blasts["absolute"]["text"]) == ("39.8–60.2", "5.00")
-    assert (earlier["abnormal"], len(earlier["cells"]), now["abnormal"]) == (50, 12, 0)
+    assert (earlier["abnormal"], len(earlier["cells"]), now["abnormal"]) == (50, 8, 0)
     messages = " ".join(flag["message"] for flag in history["flags"])
     assert "another name or date of birth, in stranger" in messages
     assert "Blasts have fallen from 5.00 × 10⁹/L" in messages

@@ -23,7 +23,7 @@ from leukodiff.store.log import Kind
 
 TOPIC = "history"
 MOST_RESULTS = 30
-FILMS_WITH_CELLS, CELLS_OF_A_FILM = 3, 12
+FILMS_WITH_CELLS, CELLS_OF_A_FILM = 3, 8
 
 
 class PatientDesk(Desk):

@@ -9,7 +9,7 @@ from leukodiff.classes import REVIEWER_ONLY, Label
 from leukodiff.differential.intervals import Span, exact_interval, printed
 from leukodiff.differential.limits import UNIT
 from leukodiff.differential.summary import Summary
-from leukodiff.specimen import Flag, Severity
+from leukodiff.specimen import Details, Flag, Severity
 
 
 class History(NamedTuple):
@@ -34,11 +34,11 @@ def patient_history(now: Summary, others: Iterable[Summary]) -> History:
     return History(earlier, [*flags, *(delta_flags(now, earlier[-1]) if earlier else [])])
 
 
-def has_same_id(one: Summary, other: Summary) -> bool:
+def has_same_id(one: Summary | Details, other: Summary) -> bool:
     return bool(one.patient_id and other.patient_id) and _plain(one.patient_id) == _plain(other.patient_id)
 
 
-def is_someone_else(one: Summary, other: Summary) -> bool:
+def is_someone_else(one: Summary | Details, other: Summary) -> bool:
     """Whether the names or dates of birth differ. "Müller, Anna" is "ANNA MÜLLER"."""
     names = [sorted(re.findall(r"\w+", _plain(summary.patient_name))) for summary in (one, other)]
     return bool((all(names) and names[0] != names[1]) or (one.born and other.born and one.born != other.born))
