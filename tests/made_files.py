@@ -96,13 +96,17 @@ def write_czi(path, planes, tile=10**6, shrinks=(1,), channel_names=()):
             header = struct.pack("<iiq", 0, 0, len(data)) + entries[-1]
             body += segment(b"ZISRAWSUBBLOCK", header.ljust(256, b"\0") + data)
     channels = "".join(f'<Channel Name="{name}"/>' for name in channel_names)
+    scenes, (height, width) = 1 + max(place.get("S", 0) for place, _ in planes), planes[0][1].shape[:2]
+    sizes = f"<SizeX>{9000 * (scenes - 1) + width}</SizeX><SizeY>{height}</SizeY><SizeS>{scenes}</SizeS>"
     xml = (
-        f"<ImageDocument><Metadata><Information><Image><Dimensions><Channels>{channels}</Channels></Dimensions></Image>"
-        f'</Information><Scaling><Items><Distance Id="X"><Value>{MPP}e-6</Value></Distance></Items></Scaling>'
-        "</Metadata></ImageDocument>"
+        f"<ImageDocument><Metadata><Information><Image>{sizes}<Dimensions><Channels>{channels}</Channels>"
+        f'</Dimensions></Image></Information><Scaling><Items><Distance Id="X"><Value>{MPP}e-6</Value></Distance>'
+        f'<Distance Id="Y"><Value>{MPP}e-6</Value></Distance>'
+        "</Items></Scaling></Metadata></ImageDocument>"
     ).encode()
     metadata = segment(b"ZISRAWMETADATA", struct.pack("<i252x", len(xml)) + xml)
     directory = segment(b"ZISRAWDIRECTORY", struct.pack("<i124x", len(entries)) + b"".join(entries))
-    start = struct.pack("<i48xqq444x", 1, 544 + len(body) + len(metadata), 544 + len(body))
-    path.write_bytes(segment(b"ZISRAWFILE", start) + body + metadata + directory)
+    places = 544 + np.cumsum([len(body), len(metadata), len(directory)])
+    start = struct.pack("<i48xqq4xq432x", 1, places[1], places[0], places[2])
+    path.write_bytes(segment(b"ZISRAWFILE", start) + body + metadata + directory + segment(b"ZISRAWATTDIR", bytes(256)))
     return path

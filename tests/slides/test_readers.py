@@ -353,6 +353,13 @@ def test_a_level_that_is_padded_to_whole_tiles_is_no_second_scene(tmp_path, pixe
     assert scales_and_widths(tmp_path / "a.tif") == [(None, 1000)]
 
 
+def test_a_czi_that_was_counted_before_scenes_were_parts_opens_as_it_did(tmp_path, pixels):
+    path = write_czi(tmp_path / "a.czi", [({"S": 0}, pixels[::-1]), ({"S": 1}, pixels)], tile=250)
+    with open_image(path) as slide:
+        np.testing.assert_array_equal(slide.read(Box(9000, 0, 1000, 500), (1000, 500)), pixels)
+        assert slide.checksum() == "sha256:" + hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def test_a_czi_has_its_levels_and_its_scale(tmp_path, pixels):
     with open_slide(write_czi(tmp_path / "a.czi", [({}, pixels)], tile=250, shrinks=(1, 2))) as slide:
         assert ([level.width for level in slide.levels], slide.stated_mpp) == ([1000, 500], pytest.approx(0.5))

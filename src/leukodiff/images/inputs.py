@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 
 from leukodiff.errors import InputError, PictureError
 from leukodiff.images.decoding import explained
-from leukodiff.images.files import RAW_SUFFIXES, SLIDE_SUFFIXES, Format, printable
+from leukodiff.images.files import RAW_SUFFIXES, SLIDE_SUFFIXES, Format, format_at, printable
 from leukodiff.images.folders import SUBFOLDER, UNKNOWN, ZIP, Found, search
 from leukodiff.images.formats import read_contents
 from leukodiff.images.picture import Picture, open_picture
@@ -101,6 +101,8 @@ def list_inputs(paths: Sequence[Path]) -> Inputs:
 def open_image(path: Path, part: str = "") -> Picture | Slide:
     """Open again the picture or slide that a specimen records as this `path` and `part`."""
     place = Part.parse(part)
+    if not part and format_at(path) is Format.CZI and (slide := _scenes_on_one_stage(path)):
+        return slide
     if place.member is not None or not is_slide(path):
         return open_picture(path, part=part)
     if place.plane is None:
@@ -120,6 +122,18 @@ def specimen_name(paths: Sequence[Path]) -> str:
     first = paths[0].resolve()
     name = first.name if first.is_dir() else paths[0].stem if len(paths) == 1 else first.parent.name
     return printable(name).strip() or "specimen"
+
+
+def _scenes_on_one_stage(path: Path) -> Slide | None:
+    """Specimens of format 1 measure a CZI of several scenes as OpenSlide lays them out."""
+    from leukodiff.images.formats.vendors import read_with_openslide
+
+    with closing(open_contents(path)) as contents:
+        if len(contents.planes) == 1:
+            return None
+    with explained(path.name):
+        whole = read_with_openslide(path)
+    return replace(Slide.of(printable(path.name), whole.planes[0], whole), path=path.resolve(), files=(path,))
 
 
 def _list_file(file: Found, alone: bool) -> _Listed:
