@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leukodiff.cells import PICTURE_PX, PICTURE_UM, Box, Point
+from leukodiff.cells import PICTURE_PX, PICTURE_UM, Box, Point, RgbArray
 from leukodiff.images.picture import Picture
 from leukodiff.methods.protocol import Method
 from leukodiff.pipeline.cells import Cutout, cut_out
@@ -17,7 +17,7 @@ from leukodiff.smear.lighting import Lighting
 from leukodiff.smear.repeats import View
 from leukodiff.smear.surroundings import Pattern
 from leukodiff.smear.tiling import grown
-from leukodiff.smear.windows import Detection, WindowSearch, holds, in_image
+from leukodiff.smear.windows import WindowSearch, holds, in_image
 from leukodiff.specimen import Source, SourceKind
 
 REACH_UM = 14.0  # a candidate this far outside a field may stand for a cell inside it
@@ -72,8 +72,11 @@ def _in_whole(field: Field, found: Sequence[Point]) -> SearchedField:
     if field.source.kind is SourceKind.CROP:
         return _searched(field, None, [_subject(field, centres)])
     pattern = film.pattern_of(field.pixels, field.box, field.lighting, mpp)
-    detections = [Detection(centre, field.lighting, field.pixels, field.box) for centre in centres]
-    cells = [_found(field, one, film.around(pattern, field.box, one.centre)) for one in detections]
+    cells = []
+    for centre, point in zip(centres, found, strict=True):
+        softness = _softness_um(field.pixels, point, field.method.traits.finding_mpp)
+        view = View(centre, film.around(pattern, field.box, centre), softness)
+        cells.append(FoundCell(view, _cut_out(field, centre, field.lighting)))
     return _searched(field, pattern, cells)
 
 
@@ -85,8 +88,9 @@ def _in_part(field: Field) -> SearchedField:
         if holds(field.box, detection.centre):
             box = Box.around(detection.centre, film.SIDE * film.MPP / mpp)
             pixels = read_even(field.image, box, field.lighting, mpp / COARSE_MPP)
-            surroundings = film.around(film.pattern_of(pixels, box, field.lighting, mpp), box, detection.centre)
-            cells.append(_found(field, detection, surroundings))
+            surroundings = film.pattern_of(pixels, box, field.lighting, film.SIDE * film.MPP / box.width)
+            cutout = _cut_out(field, detection.centre, detection.lighting)
+            cells.append(FoundCell(View(detection.centre, surroundings), cutout))
     return _searched(field, None, cells)
 
 
@@ -100,12 +104,9 @@ def _subject(field: Field, centres: Sequence[Point]) -> FoundCell:
     return FoundCell(View(middle), _cut_out(field, middle, field.lighting), cutout)
 
 
-def _found(field: Field, detection: Detection, surroundings: Pattern) -> FoundCell:
-    centre, lighting, pixels, box = detection
-    zoom, finding_mpp = len(pixels) / box.height, field.method.traits.finding_mpp
-    x, y, side, _ = Box.around(Point((centre.x - box.x) * zoom, (centre.y - box.y) * zoom), FOCUS_UM / finding_mpp)
-    softness = float(np.nan_to_num(softness_um(pixels[max(0, y) : y + side, max(0, x) : x + side], finding_mpp)))
-    return FoundCell(View(centre, surroundings, softness), _cut_out(field, centre, lighting))
+def _softness_um(pixels: RgbArray, centre: Point, mpp: float) -> float:
+    x, y, side, _ = Box.around(centre, FOCUS_UM / mpp)
+    return float(np.nan_to_num(softness_um(pixels[max(0, y) : y + side, max(0, x) : x + side], mpp)))
 
 
 def _cut_out(field: Field, centre: Point, lighting: Lighting) -> Cutout:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
+import numpy as np
+
 from leukodiff.cells import Box, Mask, Point
 from leukodiff.errors import InputError, PictureError
 from leukodiff.images.colour import to_jpeg
@@ -60,8 +62,9 @@ class SurveyedSlide:
 
     def _fields(self, boxes: Sequence[Box], blocks: Mask) -> list[Field]:
         def candidates(box: Box) -> list[Point]:
-            places = map(Point._make, self.screen.search(reach_of(box, self.whole.source.scale.mpp)).tolist())
-            return [place for place in places if self.area.film.marks(blocks, place)]
+            places = self.screen.search(reach_of(box, self.whole.source.scale.mpp))
+            columns, rows = np.clip(places // self.area.film.block, 0, np.array(blocks.shape[::-1]) - 1).astype(int).T
+            return [Point(x, y) for x, y in places[blocks[rows, columns]].tolist()]
 
         def stands_out(place: Point) -> bool:
             return self.area.film.marks(blocks, place) and self.screen.stands_out(place)

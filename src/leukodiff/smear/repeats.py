@@ -42,7 +42,7 @@ class View:
 
     centre: Point
     surroundings: Pattern | None = None  # a crop has none
-    softness_um: float = 0.0
+    softness_um: float = 0.0  # 0 in a scan, which no photograph is taken to better
 
     @cached_property
     def margin_um(self) -> float:
@@ -172,7 +172,7 @@ class Repeats:
             cell = self._recent[slot]
             if cell.view.surroundings is None or view.surroundings is None or cell.forgotten:
                 continue
-            if np.vdot(cell.view.spectra, view.spectra).real > LEAST_LIKENESS:
+            if film.likeness_in_place(cell.view.surroundings, view.surroundings) > LEAST_LIKENESS:
                 _, agreeing, apart = film.compare(cell.view.surroundings, view.surroundings)
                 if agreeing >= LEAST_STRIP_UM2 and apart < SAME_CENTRE_UM:
                     return cell

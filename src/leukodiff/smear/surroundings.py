@@ -26,6 +26,7 @@ LEAST_CONTRAST = 2.0  # grey levels; bare glass proves nothing
 
 _MIDDLE = (SIDE - 1) / 2
 _RADIUS_UM = np.hypot(*np.indices((SIDE, SIDE)) - _MIDDLE) * MPP
+_BEYOND_CELL = _RADIUS_UM > OWN_UM
 _RING_X, _RING_Y = (_MIDDLE + np.outer(RINGS_UM / MPP, wave(TURNS)) for wave in (np.cos, np.sin))
 _ANGLES = np.outer(np.arange(1, HARMONICS + 1), TURNS)
 _WAVES = np.concatenate([np.cos(_ANGLES), -np.sin(_ANGLES)]).astype(np.float32)
@@ -92,6 +93,13 @@ def likeness(known: NDArray[np.complex64], spectra: NDArray[np.complex64]) -> Fl
     return np.asarray(np.concatenate([products.real, -products.imag]).T @ _WAVES, np.float32)
 
 
+def likeness_in_place(one: Pattern, other: Pattern) -> float:
+    """Return a quicker correlation still, for two that are neither turned nor shifted."""
+    beyond = _BEYOND_CELL & (one > 0) & (other > 0)
+    a, b = (values - values.sum() / max(1, len(values)) for values in (one[beyond], other[beyond]))
+    return float(a @ b / math.sqrt((a @ a) * (b @ b) + 1))
+
+
 def compare(one: Pattern, other: Pattern, turn: float = 0.0) -> Agreement:
     """Align the two, starting from `other` being `one` turned by `turn` radians, and see where they agree."""
     fixed, moving = detail(one), detail(other)
@@ -109,7 +117,7 @@ def compare(one: Pattern, other: Pattern, turn: float = 0.0) -> Agreement:
     shared = (fixed_film > 0) & (_warped(moving_film.astype(np.float32), warp) > 0.9)
     fixed, moved = fixed * shared, _warped(moving, warp) * shared
     both, own, its = (cv2.GaussianBlur(layer, (0, 0), 3) for layer in (fixed * moved, fixed**2, moved**2))
-    compared = shared & (_RADIUS_UM > OWN_UM) & (np.maximum(own, its) > LEAST_CONTRAST**2)
+    compared = shared & _BEYOND_CELL & (np.maximum(own, its) > LEAST_CONTRAST**2)
     agreeing = compared & (both > AGREEING * np.sqrt(own * its))
     apart = float(np.linalg.norm(warp @ (_MIDDLE, _MIDDLE, 1) - _MIDDLE))
     return Agreement(int(compared.sum()) * MPP**2, int(agreeing.sum()) * MPP**2, apart * MPP)

@@ -28,8 +28,7 @@ GLASS_DRIFT = 0.06  # a window whose brightest parts differ more from the image'
 class Detection(NamedTuple):
     centre: Point
     lighting: Lighting
-    pixels: RgbArray  # evenly lit, at the detector's scale
-    box: Box  # what they show
+    box: Box  # the window that showed it
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class WindowSearch:
             lighting = _lit_as(pixels, box, self.lighting)
             windows.append((lighting, lighting.apply(pixels, box), box))
         return [
-            [Detection(in_image(centre, pixels, box), lighting, pixels, box) for centre in centres]
+            [Detection(in_image(centre, pixels, box), lighting, box) for centre in centres]
             for (lighting, pixels, box), centres in zip(windows, self.find([w[1] for w in windows]), strict=True)
         ]
 
