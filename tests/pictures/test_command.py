@@ -28,7 +28,7 @@ def test_it_writes_four_files_and_says_what_to_do_next(cli, field, tmp_path):
     assert "66.7" in said
     assert "9.4–99.2" in said
     assert "too few cells" in said.lower()
-    assert said.endswith(f"leukodiff review '{out}'\n")
+    assert said.replace('"', "'").endswith(f"leukodiff review '{out}'\n")  # Windows quotes with the first
 
 
 def test_it_takes_the_patients_details_and_more_pictures(cli, field, tmp_path):
@@ -46,6 +46,7 @@ def test_it_takes_the_patients_details_and_more_pictures(cli, field, tmp_path):
     assert cli("count", field, "--out", tmp_path / "other", "--born", "2999-01-01")[0] == 2
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no control code in a name")
 def test_one_bad_picture_is_named_and_skipped_and_its_name_stays_text(cli, field, tmp_path):
     (field.parent / "[red]\x1b[2Jbad.jpg").write_bytes(b"not a picture")
     status, _, complaints = cli("count", field.parent, "--out", tmp_path / "run")
@@ -65,7 +66,7 @@ def test_the_result_may_lie_among_the_pictures(cli, field):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["missing.jpg"], "No such file"),
+        (["missing.jpg"], "Check the name"),
         (["nothing"], "no pictures"),
         (["empty.jpg"], "empty"),
         (["empty.jpg", "text.png"], "None of the 2"),
@@ -122,7 +123,7 @@ WATCHED = """
 import os, runpy, sys
 
 def watch(event, arguments):
-    if event.startswith("socket."):
+    if event.startswith("socket.") and event != "socket.gethostname":  # platform.system() asks that on Windows
         print("NETWORK", event)
     if event == "import":
         print("IMPORT", arguments[0], os.environ.get("ORT_DISABLE_TELEMETRY"))
