@@ -205,7 +205,8 @@ def test_an_undo_behind_a_refusal_takes_back_nothing_else(page, bench):
     page.delay_answers()
     append_decisions(bench.folder, {302: (Label.EOSINOPHIL, None)}, "B")
     page.type("mz")
-    page.sees("#toast:text(nothing was undone)")
+    selects(page, 317)
+    page.sees(SAVED)
     assert bench.decided() == {301: "lymphocyte", 302: "eosinophil"}
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,7 @@ def sign(page, name):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="it sends Ctrl-C as a POSIX signal")
 def test_count_correct_add_undo_reload_sign_amend_export(open_page, run):
     machine = read_specimen(run)
     waiting = sum(cell.awaiting_review for cell in machine.cells)
@@ -115,7 +117,9 @@ def test_count_correct_add_undo_reload_sign_amend_export(open_page, run):
         sign(page, "Second reviewer")
         expect(page.locator("#status")).to_have_text("Amended and signed, version 2")
         amended = export_json(page)
-        assert export_json(page, version=1) == signed
+        superseded = export_json(page, version=1)
+        assert superseded["superseded_by"]["version"] == 2
+        assert superseded | {"superseded_by": None} == signed
         page.get_by_role("button", name="History").click()
         expect(page.get_by_role("dialog")).to_contain_text("Second reviewerSigned version 2")
 
