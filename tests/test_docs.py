@@ -45,6 +45,7 @@ def demo(tmp_path_factory):
     return folder
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the examples are written for bash")
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, demo, tmp_path, monkeypatch):
     shutil.copytree(demo, tmp_path, dirs_exist_ok=True)

@@ -11,6 +11,8 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 EXTRAS = "anndata distributed matplotlib onnx pandas pillow_heif pyarrow scipy skimage sklearn timm torch"
 WITHOUT_EXTRAS = """
@@ -42,6 +44,14 @@ def test_every_library_that_is_imported_is_a_dependency_or_an_extra():
     imported = {name for path in (ROOT / "src").rglob("*.py") for name in imported_in(path)}
     libraries = imported - sys.stdlib_module_names - {"leukodiff", *EXTRAS.split()}
     assert [name for name in libraries if declared.isdisjoint(map(plain, homes[name]))] == []
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no clone")
+def test_git_for_windows_leaves_the_models_checksum_as_it_is(tmp_path):
+    manifest = "src/leukodiff/models/ramesh/manifest.json"
+    command = ["git", "-c", "core.autocrlf=true", "checkout-index", f"--prefix={tmp_path.as_posix()}/", manifest]
+    subprocess.run(command, cwd=ROOT, check=True)
+    assert b"\r" not in (tmp_path / manifest).read_bytes()
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):

@@ -1,6 +1,7 @@
 """`train`, `evaluate` and `reproduce` for both methods."""
 
 import json
+import os
 import re
 
 import numpy as np
@@ -94,6 +95,7 @@ def small_data(shared, tmp_path_factory):
     return data
 
 
+@pytest.mark.skipif(os.name != "posix", reason="links the folders of data")
 @pytest.mark.parametrize(
     ("experiment", "row", "tables"),
     [("mircic", "Four balanced classes", 2), ("ramesh", "Two steps, 40x", 4), ("methods", "Accuracy at Ramesh", 3)],
