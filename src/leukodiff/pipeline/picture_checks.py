@@ -24,6 +24,7 @@ Opener = Callable[[], Picture]
 MEASURING_PX = 1000  # along the longer side
 FEWEST_PX = 16  # along the shorter
 KEPT_BYTES = 100 * 10**6  # of pixels, so that a small specimen is decoded only once
+MOST_KEPT = 500  # fields; a larger specimen needs the memory for its cells
 SURELY_NOT_FILM = 0.05
 FIRST_CROPS = 16  # whose scale is tried first on the others
 
@@ -58,7 +59,7 @@ def check_pictures(
             continue
         looks.append(look)
         kept_bytes += 0 if look.picture.decoded is None else look.picture.decoded.nbytes
-        if kept_bytes > KEPT_BYTES:
+        if kept_bytes > KEPT_BYTES or (len(openers) > MOST_KEPT and not options.crops):
             look.picture.close()
     if not looks:
         return CheckedPictures([], refused, [])
