@@ -26,7 +26,7 @@ def field(seed):
 def running_app(root, host=None, port=0):
     """It leaves the derived files alone, to be quick."""
     app = App(root, host, port)
-    app.desk.rewriter.request = lambda folder: None
+    app.desk.rewriter.request = lambda *_: None
     thread = threading.Thread(target=app.run)
     thread.start()
     try:
