@@ -1,6 +1,7 @@
 """The app in Chromium, whose camera plays a drawn sweep. One browser serves every test."""
 
 import base64
+import io
 import re
 import shutil
 import subprocess
@@ -8,17 +9,20 @@ import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+import cv2
 import made_specimens
 import made_sweeps
 import numpy as np
 import pypdf
 import pytest
 from app_servers import PATIENCE_S, field
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
-from leukodiff.store import find_specimens, read_specimen, write_specimen
+from leukodiff.demo.smear import GLASS_COLOUR
+from leukodiff.store import find_specimens, read_field, read_specimen, write_specimen
 
 MARKUP = "<img src=x>"
 REST = 45  # frames, which Chromium plays at 30 a second
@@ -39,7 +43,7 @@ SPIES = """
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    """The camera rests on two cells, moves to two more, is blurred and then dark there, and starts again."""
+    """The camera rests on two cells, moves to two more, is blurred, dark and glaring there, then sees thick film."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         pytest.skip("the app is tested in Chromium, which is not installed")
@@ -50,7 +54,10 @@ def browser(tmp_path_factory):
     frames += [made_sweeps.view((0, y), (0, 40), pixels=film) for y in range(10, 270, 10)]
     last = made_sweeps.view((0, 270), pixels=film)
     frames += [last] * REST + [made_sweeps.view((0, 270), defocus=7, pixels=film)] * REST
-    frames += [(last * 0.1).astype(np.uint8)] * (REST // 2)
+    thick = draw_smear(1, made_sweeps.VIEW, made_sweeps.MPP, labels[:1], crowding=1.8).pixels
+    frames += [cv2.convertScaleAbs(last, alpha=light) for light in (0.1, 1.5) for _ in range(REST // 2)] + [
+        thick
+    ] * REST
     sweep = made_sweeps.write_video(tmp_path_factory.mktemp("camera") / "sweep.mjpeg", frames)
     camera = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
     expect.set_options(timeout=1000 * PATIENCE_S)
@@ -166,7 +173,7 @@ def test_a_live_count_survives_a_pause_a_pulled_cable_a_reload_and_a_killed_serv
         sees("#marks", "Lymphocyte")
         expect(tally).to_have_text("4 of 4 leukocytes")
         assert sorted(page.evaluate("notes")) == ["sine"] * 4 + ["square"] * 4  # the target, and one likely blast
-        for words in ("Out of focus", "Too dark"):
+        for words in ("Out of focus", "Too dark", "Glaring", "Too thick"):
             sees("#field-state", words)
 
         page.keyboard.press("Space")
@@ -194,7 +201,11 @@ def test_a_live_count_survives_a_pause_a_pulled_cable_a_reload_and_a_killed_serv
         expect(tally).to_have_text("4 of 4 leukocytes")
         press(page, "Finish and review")
         expect(page.locator("#leukocytes")).to_have_text("4 leukocytes")
-    cells = read_specimen(*find_specimens(root)).cells
+    (folder,) = find_specimens(root)
+    cells = read_specimen(folder).cells
+    # The browser's own picture of this camera has white glass.
+    stored = np.asarray(Image.open(io.BytesIO(read_field(folder, 0))))
+    assert np.abs(np.percentile(stored, 80, axis=(0, 1)) - GLASS_COLOUR).max() < 6
     assert [(cell.id, cell.label) for cell in cells if cell.reviewer] == [(corrected, Label.MONOCYTE)]
     assert (
         sum(

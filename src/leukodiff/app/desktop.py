@@ -1,5 +1,6 @@
 """The app's place on the user's computer: its usual folder, and a shortcut on the desktop."""
 
+import os
 import re
 import shlex
 import sys
@@ -20,7 +21,7 @@ def make_shortcut(options: Sequence[str]) -> Path:
     """Put on the desktop a file that starts the app with `options`. It opens a window, and closing that stops it."""
     name, text = shortcut_for(sys.platform, [sys.executable, "-P", "-m", "leukodiff", "app", *options])
     path = platformdirs.user_desktop_path() / name
-    write_atomically(path, text.encode(errors="surrogateescape"))
+    write_atomically(path, _in_code_page(text) if sys.platform == "win32" else os.fsencode(text))
     path.chmod(0o755)
     return path
 
@@ -29,8 +30,8 @@ def shortcut_for(system: str, command: Sequence[str]) -> tuple[str, str]:
     """Return the file's name and its text."""
     if system == "win32":
         line = " ".join(map(_for_cmd, command))
-        # Code page 65001 is UTF-8, for a name such as Müller. After a failure the window stays, to be read.
-        return "leukodiff.cmd", "\r\n".join(["@echo off", "chcp 65001 >nul", "title leukodiff", f"{line} || pause", ""])
+        # After a failure the window stays, to be read.
+        return "leukodiff.cmd", f"@echo off\r\ntitle leukodiff\r\n{line} || pause\r\n"
     if system == "darwin":
         return "leukodiff.command", f"#!/bin/sh\nexec {shlex.join(command)}\n"
     entries = {
@@ -42,6 +43,14 @@ def shortcut_for(system: str, command: Sequence[str]) -> tuple[str, str]:
         "Terminal": "true",
     }
     return "leukodiff.desktop", "[Desktop Entry]\n" + "".join(f"{key}={value}\n" for key, value in entries.items())
+
+
+def _in_code_page(text: str) -> bytes:
+    """Windows reads a command file in the console's code page. For a name that this lacks, the file turns to UTF-8."""
+    try:
+        return text.encode("oem")
+    except UnicodeEncodeError:
+        return f"@chcp 65001 >nul\r\n{text}".encode()
 
 
 def _for_cmd(argument: str) -> str:
