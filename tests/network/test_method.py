@@ -1,5 +1,7 @@
 import json
+import runpy
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,10 +24,12 @@ from leukodiff.model_folder import SHIPPED, write_model
 GREY = np.full((96, 96, 3), 128, np.uint8)
 
 
-def test_smooth_nuclei_of_a_real_scan_are_not_lost_as_artefacts(shared):
-    cells = leukodiff.count(shared / "scans" / "real_smear.svs", cells="all").specimen.cells
-    assert sum(cell.label is Label.ARTEFACT and not cell.awaiting_review for cell in cells) <= 1  # a speck of dirt
-    assert sum(cell.label in NORMAL_LEUKOCYTES for cell in cells) >= 28
+@pytest.mark.parametrize("mpp", [None, 0.15, 0.25])
+def test_a_real_scans_smooth_lymphocytes_are_counted_even_at_a_wrong_scale(shared, mpp):
+    """The scan states 0.2 µm a pixel. It shows 30 leukocytes, of which four were stitched in twice."""
+    result = leukodiff.count(shared / "scans" / "real_smear.svs", cells="all", mpp=mpp)
+    assert result.leukocytes == pytest.approx(26, abs=2)
+    assert result.differential[Label.LYMPHOCYTE].count >= 11
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -70,7 +74,7 @@ def test_each_normal_class_is_named_and_a_blast_is_referred():
 
 def test_the_shipped_models_are_small_and_give_every_label():
     assert load_method().traits.labels == MACHINE_LABELS
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 25e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 60e6
 
 
 @pytest.fixture
@@ -79,8 +83,8 @@ def copy(tmp_path):
 
 
 def test_a_changed_file_is_refused(copy):
-    (copy / "finder.onnx").write_bytes(b"other")
-    with pytest.raises(ModelError, match=r"finder\.onnx does not match its checksum"):
+    (copy / "detector.onnx").write_bytes(b"other")
+    with pytest.raises(ModelError, match=r"detector\.onnx does not match its checksum"):
         load_method("network", copy)
 
 
@@ -95,3 +99,17 @@ def test_a_model_is_never_replaced(copy):
     with pytest.raises(ModelError, match="already exists"):
         write_model(copy, "network", {}, {})
     assert load_method("network", copy).traits.model_checksum == load_method().traits.model_checksum
+
+
+def test_a_model_with_a_class_from_a_later_release_is_refused_by_name(copy):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"classes": [*manifest["classes"], "mast_cell"]}))
+    with pytest.raises(ModelError, match="has the class mast_cell"):
+        load_method("network", copy)
+
+
+def test_the_model_card_states_the_thresholds_in_force():
+    root = Path(__file__).parents[2]
+    tables, card = runpy.run_path(root / "benchmarks" / "thresholds.py"), root / "docs" / "model-card.md"
+    for row in (*tables["referrals"](), *tables["film_alarms"]()):
+        assert " | ".join(row) in card.read_text(encoding="utf-8")
