@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from leukodiff.cells import NORMAL_LEUKOCYTES
+from leukodiff.classes import NORMAL_LEUKOCYTES
 from leukodiff.demo import draw_cell, draw_smear
 
 SHARES = [0.55, 0.3, 0.08, 0.05, 0.02]

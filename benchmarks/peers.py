@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
-from leukodiff.cells import MACHINE_LABELS
+from leukodiff.classes import MACHINE_LABELS
 from leukodiff.learning.evaluate.matching import are_crops, run_trial
 from leukodiff.learning.evaluate.text import markdown
 from leukodiff.learning.labelled import read_labelled

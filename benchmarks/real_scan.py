@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES
+from leukodiff.classes import LEUKOCYTES
 from leukodiff.pipeline.count import count_specimen
 from leukodiff.pipeline.options import CountOptions
 from leukodiff.specimen import Details

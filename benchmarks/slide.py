@@ -83,7 +83,7 @@ def score(slide, out, whole):
     """Return the leukocytes counted, the monolayer's share of them found, right, twice, and from elsewhere."""
     from scipy.spatial import KDTree
 
-    from leukodiff.cells import LEUKOCYTES
+    from leukodiff.classes import LEUKOCYTES
 
     mpp = json.loads((out / "result.json").read_bytes())["sources"][0]["um_per_px"]
     cells = [row for row in read_rows(out / "cells.csv") if row["counted"] == "true" and row["label"] in LEUKOCYTES]

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 import tifffile
 
-from leukodiff.cells import NORMAL_LEUKOCYTES, Label, Point
+from leukodiff.cells import Point
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
 from leukodiff.demo import draw_smear
 
 MPP = 0.5

@@ -8,7 +8,8 @@ from leukodiff.version import VERSION
 
 if TYPE_CHECKING:
     from leukodiff.api import Count, count, read
-    from leukodiff.cells import Cell, Label
+    from leukodiff.cells import Cell
+    from leukodiff.classes import Label
     from leukodiff.explain.feature_table import features
     from leukodiff.research.cohort import Cohort
 
@@ -20,7 +21,7 @@ _HOMES = {
     "count": "api",
     "read": "api",
     "Cell": "cells",
-    "Label": "cells",
+    "Label": "classes",
     "Cohort": "research.cohort",
     "features": "explain.feature_table",
 }

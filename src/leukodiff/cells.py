@@ -11,14 +11,13 @@ from typing import NamedTuple, SupportsBytes
 import numpy as np
 from numpy.typing import NDArray
 
-from leukodiff.classes import BLAST_EQUIVALENTS, CellClass
-from leukodiff.classes import DEBRIS as DEBRIS
-from leukodiff.classes import LEUKOCYTES as LEUKOCYTES
-from leukodiff.classes import MACHINE_LABELS as MACHINE_LABELS
-from leukodiff.classes import NORMAL_LEUKOCYTES as NORMAL_LEUKOCYTES
-from leukodiff.classes import REVIEWER_ONLY as REVIEWER_ONLY
-from leukodiff.classes import Label as Label
-from leukodiff.classes import Subtype as Subtype
+from leukodiff.classes import (
+    BLAST_EQUIVALENTS,
+    DEBRIS,
+    CellClass,
+    Label,
+    Subtype,
+)
 from leukodiff.evidence import Evidence
 
 RgbArray = NDArray[np.uint8]

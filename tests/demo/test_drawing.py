@@ -6,7 +6,7 @@ from math import dist
 import numpy as np
 import pytest
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import DRAWABLE, draw_cell, draw_smear
 from leukodiff.errors import InputError
 

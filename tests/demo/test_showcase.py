@@ -6,7 +6,7 @@ import pytest
 from made_specimens import NORMAL, specimen
 from typer.testing import CliRunner
 
-from leukodiff.cells import LEUKOCYTES, Label
+from leukodiff.classes import LEUKOCYTES, Label
 from leukodiff.cli import build_app
 from leukodiff.demo import showcase
 from leukodiff.errors import InputError

@@ -7,7 +7,7 @@ from leukodiff.cells import Exclusion, Referral
 from leukodiff.differential.settings import parse_settings
 from leukodiff.morphology import FEATURES
 from leukodiff.specimen import ScaleOrigin
-from leukodiff.store.log import Kind
+from leukodiff.store.log import ActionKind
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,5 +29,5 @@ def test_every_setting_is_explained():
 
 def test_every_stored_word_is_listed():
     tables = re.findall(r"TABLE IF NOT EXISTS (\w+)", (ROOT / "src/leukodiff/store/format2.sql").read_text("utf-8"))
-    words = [member.name.lower() for members in (Referral, Exclusion, ScaleOrigin, Kind) for member in members]
+    words = [member.name.lower() for members in (Referral, Exclusion, ScaleOrigin, ActionKind) for member in members]
     assert missing("specimen-file.md", [*tables, *words]) == []

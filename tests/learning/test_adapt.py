@@ -6,7 +6,7 @@ import pytest
 from drawn_sets import class_folders
 
 import leukodiff
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import InputError, ModelError
 from leukodiff.learning.adapt.adapting import adapt
@@ -20,10 +20,9 @@ SHOWN = {Label.NEUTROPHIL: 14, Label.LYMPHOCYTE: 14, Label.MONOCYTE: 14}
 
 
 def odd_stain(pixels, label):
-    """A stain that turns the film inside out in red, which no training laboratory has."""
+    """A stain that turns the nuclei inside out in green, which no training laboratory has."""
     odd = pixels.copy()
-    odd[..., 0] = np.where(pixels[..., 1] < 110, 200, pixels[..., 0])
-    odd[..., 1] = np.maximum(pixels[..., 1], 120)
+    odd[..., 1] = np.where(pixels[..., 1] < 110, 190, pixels[..., 1])
     return odd
 
 

@@ -5,7 +5,7 @@ from drawn_sets import class_folders
 from PIL import Image
 from typer.testing import CliRunner
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.cli import build_app
 from leukodiff.demo import draw_smear
 

@@ -1,6 +1,7 @@
 import pytest
 
-from leukodiff.cells import Box, Label, Subtype
+from leukodiff.cells import Box
+from leukodiff.classes import Label, Subtype
 from leukodiff.errors import InputError
 from leukodiff.learning.labelled import read_for_training, read_labelled
 

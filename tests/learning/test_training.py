@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from drawn_sets import class_folders
 
-from leukodiff.cells import Label, Point
+from leukodiff.cells import Point
+from leukodiff.classes import Label
 from leukodiff.learning.labelled import read_for_training
 from leukodiff.learning.network import views
 from leukodiff.learning.network.cell_samples import CellSampler, Recipe

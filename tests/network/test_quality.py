@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import leukodiff
-from leukodiff.cells import NORMAL_LEUKOCYTES
+from leukodiff.classes import NORMAL_LEUKOCYTES
 from leukodiff.demo import draw_smear
 
 QUALITY = {"too_few_pixels", "poor_focus", "unfamiliar_stain", "unfamiliar_cells"}
@@ -32,5 +32,5 @@ def test_too_few_pixels_are_flagged(pixels):
 
 
 def test_a_strange_stain_is_flagged(pixels):
-    brownish = (255 * (pixels / 255) ** np.array([0.6, 1, 2.0])).astype(np.uint8)
-    assert "unfamiliar_stain" in flags(leukodiff.count(brownish))
+    greenish = (255 * (pixels / 255) ** np.array([1.8, 0.7, 1.2])).astype(np.uint8)
+    assert "unfamiliar_stain" in flags(leukodiff.count(greenish))

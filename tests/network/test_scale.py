@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data as photographs
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import NotABloodFilmError
 from leukodiff.smear.scale import ScaleReading, check_blood_film, load_scale_estimator, pool_scales

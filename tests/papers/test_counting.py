@@ -13,7 +13,8 @@ from PIL import Image
 from pypdf import PdfReader
 
 import leukodiff
-from leukodiff.cells import LEUKOCYTES, Label, Referral
+from leukodiff.cells import Referral
+from leukodiff.classes import LEUKOCYTES, Label
 from leukodiff.decision import Rules, decide_alone
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import InputError

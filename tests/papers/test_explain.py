@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from leukodiff.cells import Label, Point
+from leukodiff.cells import Point
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import InputError
 from leukodiff.explain.cell import explain_cell

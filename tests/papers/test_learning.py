@@ -9,7 +9,7 @@ import pytest
 from drawn_sets import class_folders
 
 import leukodiff
-from leukodiff.cells import NORMAL_LEUKOCYTES, Label
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
 from leukodiff.errors import InputError, ModelError
 from leukodiff.learning.evaluate.matching import run_trial
 from leukodiff.learning.evaluate.scores import score
@@ -23,14 +23,14 @@ TAUGHT = [Label.NEUTROPHIL, Label.LYMPHOCYTE, Label.MONOCYTE]
 
 
 @pytest.fixture(scope="module")
-def lessons(tmp_path_factory):
-    return class_folders(tmp_path_factory.mktemp("lessons"), {**dict.fromkeys(TAUGHT, 24), Label.EOSINOPHIL: 2})
+def examples(tmp_path_factory):
+    return class_folders(tmp_path_factory.mktemp("examples"), {**dict.fromkeys(TAUGHT, 24), Label.EOSINOPHIL: 2})
 
 
 @pytest.fixture(scope="module")
-def model(method, lessons, run, tmp_path_factory):
+def model(method, examples, run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "ours"
-    run("train", lessons, "--method", method, "--out", folder)
+    run("train", examples, "--method", method, "--out", folder)
     return folder
 
 
@@ -40,15 +40,15 @@ def test_a_trained_model_scores_well_on_other_cells(method, model, run, tmp_path
     assert figures["shares"]["right, all classes"]["part"] >= 16
 
 
-def test_a_class_with_too_few_cells_is_not_assessed(method, model, lessons):
-    result = leukodiff.count(lessons / "eosinophil", method=method, model=model, crops=True)
+def test_a_class_with_too_few_cells_is_not_assessed(method, model, examples):
+    result = leukodiff.count(examples / "eosinophil", method=method, model=model, crops=True)
     assert result.specimen.provenance.model_name == "ours"
     assert result.specimen.provenance.assessed == tuple(TAUGHT)
     assert Label.EOSINOPHIL in result.not_assessed
 
 
-def test_the_published_thresholds_stay_available(method, lessons, run, tmp_path):
-    run("train", lessons, "--method", method, "--published-thresholds", "--out", tmp_path / "fixed")
+def test_the_published_thresholds_stay_available(method, examples, run, tmp_path):
+    run("train", examples, "--method", method, "--published-thresholds", "--out", tmp_path / "fixed")
     assert load_method(method, tmp_path / "fixed").published
     assert not load_method(method).published
 

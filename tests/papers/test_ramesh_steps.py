@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 from skimage.measure import regionprops
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import draw_cell
 from leukodiff.methods import masks
 from leukodiff.methods.fitted import Groups

@@ -3,7 +3,7 @@ import sys
 import pytest
 from PIL import Image
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.cli import main
 from leukodiff.demo import draw_smear
 

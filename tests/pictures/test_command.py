@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.store import append_decisions, read_specimen
 from leukodiff.version import VERSION
 

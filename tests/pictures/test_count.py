@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 import leukodiff
-from leukodiff.cells import Box, Exclusion, Label, Point
+from leukodiff.cells import Box, Exclusion, Point
+from leukodiff.classes import Label
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import InputError, NotABloodFilmError
 from leukodiff.images.picture import picture_of

@@ -9,7 +9,7 @@ from made_files import write_czi, write_dicom_fields
 from PIL import Image
 
 import leukodiff
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.errors import NotABloodFilmError
 

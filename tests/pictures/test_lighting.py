@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leukodiff.cells import Box, Label
+from leukodiff.cells import Box
+from leukodiff.classes import Label
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.smear.lighting import GLASS, estimate_lighting, even_lighting, film_box, without_reticle
 

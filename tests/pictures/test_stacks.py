@@ -12,7 +12,7 @@ from made_files import write_czi, write_dicom_fields
 from PIL import Image
 from pydicom import uid
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import InputError, PictureError
 from leukodiff.images import inputs

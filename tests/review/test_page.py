@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 from review_servers import serving, shown_count
 
-from leukodiff.cells import Label, Referral
+from leukodiff.cells import Referral
+from leukodiff.classes import Label
 from leukodiff.store import read_log, read_specimen, write_specimen
 
 MARKUP = '<img src=x onerror="throw 1">'

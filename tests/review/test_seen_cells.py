@@ -165,10 +165,12 @@ def test_two_people_on_one_cell_part_ways(page, bench):
     selects(page, 302)
     # The other's key, pressed in the moment that the news arrives, was meant for the cell that has gone.
     other.js("""new Promise((resolve) => {
-      const press = () => resolve(document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "m", bubbles: true })));
+      const key = new KeyboardEvent("keydown", { key: "m", bubbles: true });
+      const press = () => resolve(document.body.dispatchEvent(key));
       if ($("#toast").textContent.includes("just changed")) press();
-      else new MutationObserver((_, watcher) => watcher.disconnect() || setTimeout(press)).observe($("#toast"), { childList: true });
-    })""")  # noqa: E501
+      else new MutationObserver((_, watcher) => watcher.disconnect() || setTimeout(press))
+        .observe($("#toast"), { childList: true });
+    })""")
     other.sees("#toast:text(Not changed. A has just changed cell 301)")
     selects(other, 317)
     assert bench.decided() == {301: "lymphocyte"}

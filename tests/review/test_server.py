@@ -20,8 +20,8 @@ from review_servers import Tab, review_command, running, serving, write_film
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from leukodiff.cells import Label, Point, Referral
-from leukodiff.classes import CLASSES
+from leukodiff.cells import Point, Referral
+from leukodiff.classes import CLASSES, Label
 from leukodiff.errors import InputError
 from leukodiff.images.inputs import checksum_of, open_image
 from leukodiff.reports import folder as reports_folder

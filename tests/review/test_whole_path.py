@@ -15,7 +15,8 @@ from playwright.sync_api import expect
 from review_servers import LEUKODIFF, Tab, review_command, serving, shown_count
 
 import leukodiff
-from leukodiff.cells import Exclusion, Label
+from leukodiff.cells import Exclusion
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.store import read_specimen
 

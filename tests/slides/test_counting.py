@@ -9,7 +9,8 @@ from plain_method import plain_count
 from typer.testing import CliRunner
 
 import leukodiff
-from leukodiff.cells import LEUKOCYTES, Exclusion
+from leukodiff.cells import Exclusion
+from leukodiff.classes import LEUKOCYTES
 from leukodiff.cli import build_app
 from leukodiff.errors import InputError, NotABloodFilmError
 from leukodiff.pipeline import slide as slide_source

@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_slides import MPP, PATCH, WHOLE_FILM, draw_film, patch, write_svs
 
-from leukodiff.cells import Box, Label, Point
+from leukodiff.cells import Box, Point
+from leukodiff.classes import Label
 from leukodiff.demo import draw_smear
 from leukodiff.demo.smear import GLASS_COLOUR
 from leukodiff.errors import InputError

@@ -19,7 +19,7 @@ from leukodiff.review.messages import Message
 from leukodiff.review.worklist import listed_flag, status_words
 from leukodiff.specimen import Problem
 from leukodiff.store import Editor
-from leukodiff.store.log import Kind
+from leukodiff.store.log import ActionKind
 
 TOPIC = "history"
 MOST_RESULTS = 30
@@ -40,7 +40,7 @@ class PatientDesk(Desk):
         result, state = editor.result(), editor.state
         has_just_acted = self._looked_at.get(editor.folder, state.revision) != state.revision
         # A flag quotes figures, so following each decision in the queue would fill the history with it.
-        is_deciding = has_just_acted and result.awaiting_review and state.actions[-1].kind is Kind.CLASSIFY
+        is_deciding = has_just_acted and result.awaiting_review and state.actions[-1].kind is ActionKind.CLASSIFY
         if not state.is_signed and not is_deciding:
             # A decision must not wait for a look through every folder.
             history, _ = self._history(editor.folder, summary_of(result), math.inf if has_just_acted else 0)

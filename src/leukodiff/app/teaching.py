@@ -88,7 +88,7 @@ class Teaching:
         for number, folder in enumerate(films):
             job.progress("Reading the reviewed films", number, len(films))
             specimen = read_specimen(folder, pictures=False)
-            # A taught model may have learnt the films that others counted, and would be judged on its own lessons.
+            # A taught model may have learnt the films that others counted, and would be judged on what it learnt.
             is_new_to_it = not is_taught or specimen.provenance.model_checksum == present.checksum
             if is_new_to_it and DRAWN.code not in [flag.code for flag in specimen.flags]:
                 examples += gather_examples([folder], model)[0]

@@ -26,13 +26,13 @@ def recipe_of(options: CountOptions) -> str:
     """Sum up everything but the specimen that decides a result: software, models, settings and options."""
     settings = load_settings(options.settings)
     model = open_model(options.method, model_for(options, settings))
-    gauge = model if options.method == "network" else open_model("network")
+    estimator = model if options.method == "network" else open_model("network")
     try:
         region = options.region and options.region.read_bytes()
     except OSError as error:
         raise InputError(f"{options.region}: {error.strerror}. Name a GeoJSON file.") from error
     plain = asdict(replace(options, settings=None, model=None, region=None, threads=1))
-    return digest(VERSION, model.checksum, gauge.checksum, settings.toml, region, plain)
+    return digest(VERSION, model.checksum, estimator.checksum, settings.toml, region, plain)
 
 
 def earlier_outcome(job: Job) -> Outcome | None:

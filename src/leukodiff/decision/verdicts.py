@@ -102,7 +102,7 @@ def _verdict(
         referral = Referral.RULE_OUT_BLAST if own @ classes.blast_equivalent >= LOUD else None
     elif found := _finding(classes.names, np.maximum(own, shares)):
         referral = found
-    elif max(own @ classes.blast_equivalent, suspicion) >= rules.rule_out:
+    elif max(float(own @ classes.blast_equivalent), suspicion) >= rules.rule_out:
         referral = Referral.RULE_OUT_BLAST
     elif strangeness > 1:
         referral = Referral.UNFAMILIAR

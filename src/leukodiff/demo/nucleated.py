@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from leukodiff.cells import Floats, Label
+from leukodiff.cells import Floats
+from leukodiff.classes import Label
 from leukodiff.demo.sketch import Colour, Sketch, blur, density, inside, paint
 from leukodiff.errors import InputError
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.demo.smear import draw_smear
 from leukodiff.differential.result import Result
 from leukodiff.errors import InputError

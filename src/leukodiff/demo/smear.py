@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from leukodiff.cells import NORMAL_LEUKOCYTES, Box, Floats, Label, Mask, Point, RgbArray
+from leukodiff.cells import Box, Floats, Mask, Point, RgbArray
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
 from leukodiff.demo.nucleated import draw_nucleated
 from leukodiff.demo.red_cells import RED_CELL_UM, draw_platelet, draw_red_cell
 from leukodiff.demo.sketch import SKETCH_MPP

@@ -44,7 +44,7 @@ def explain_cell(path: Path, out: Path, options: CountOptions, at: Point | None 
         raise InputError(f"The {traits.name} method finds no cell in {path}. Point at one with --at X,Y.")
     centre = min(places, key=lambda place: dist(place, at or picture.box.centre))
     box = Box.around(centre, traits.window_um / scale.mpp)
-    field = prepare_field(picture, scale, traits.finding_mpp)
+    field = prepare_field(picture, scale, traits.detection_mpp)
     window = field.lighting.apply(picture.read(box, (traits.window_px, traits.window_px)), box)
     caption = f"{picture.name}, the cell at {centre.x:.0f},{centre.y:.0f}, {scale.mpp:.2g} µm a pixel ({scale.origin})"
     method = pipeline.method.for_specimen([field.pixels], centred=False)

@@ -26,7 +26,7 @@ def features(result: Result, method: str = "ramesh") -> list[dict[str, Any]]:
     steps, sources = STEPS[method], result.specimen.sources
     cells = [cell for cell in result.specimen.cells if cell.counted]
     pictures = [even_picture(cell, sources[cell.source]) for cell in cells[:: len(cells) // SAMPLE + 1]]
-    side = round(PICTURE_UM / steps.traits.finding_mpp)
+    side = round(PICTURE_UM / steps.traits.detection_mpp)
     steps = steps.for_specimen([resize(picture, (side, side)) for picture in pictures], centred=True)
     rows = []
     for cell in cells:

@@ -16,7 +16,7 @@ class Traits:
     model_name: str
     model_checksum: str
     labels: tuple[Label, ...]  # the classes that it can give; the others are "not assessed"
-    finding_mpp: float  # the scale at which `find` wants its fields
+    detection_mpp: float  # the scale at which `find` wants its fields
     window_um: float  # the side of the square that `classify` wants around each cell
     window_px: int
     needs_colour: bool = True
@@ -42,7 +42,7 @@ class Method(Protocol):
     def traits(self) -> Traits: ...
 
     def for_specimen(self, fields: Sequence[RgbArray], *, centred: bool) -> Self:
-        """Return this method with its thresholds set for the specimen that `fields` (at `finding_mpp`) come from.
+        """Return this method with its thresholds set for the specimen that `fields` (at `detection_mpp`) come from.
 
         `centred` says that each is a crop with a cell in its middle.
         """

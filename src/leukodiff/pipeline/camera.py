@@ -139,7 +139,7 @@ class Camera:
             return FieldState.NO_FILM
         if _softness_um(picture, box, scale) > max(SOFTEST_UM, SOFTEST_PX * scale.mpp):
             return FieldState.OUT_OF_FOCUS
-        even = prepare_field(picture, scale, self._method.traits.finding_mpp)
+        even = prepare_field(picture, scale, self._method.traits.detection_mpp)
         if is_too_thick(even.pixels, even.lighting):
             return FieldState.TOO_THICK
         self._readings.append(reading)

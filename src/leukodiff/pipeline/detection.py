@@ -61,7 +61,7 @@ def reach_of(box: Box, mpp: float) -> Box:
 def finest_mpp(method: Method) -> float:
     """Return the finest scale at which a cell is ever read."""
     traits = method.traits
-    return min(traits.finding_mpp, traits.window_um / traits.window_px, PICTURE_UM / PICTURE_PX)
+    return min(traits.detection_mpp, traits.window_um / traits.window_px, PICTURE_UM / PICTURE_PX)
 
 
 def _in_whole(field: Field, found: Sequence[Point]) -> SearchedField:
@@ -74,7 +74,7 @@ def _in_whole(field: Field, found: Sequence[Point]) -> SearchedField:
     pattern = film.pattern_of(field.pixels, field.box, field.lighting, mpp)
     cells = []
     for centre, point in zip(centres, found, strict=True):
-        softness = _softness_um(field.pixels, point, field.method.traits.finding_mpp)
+        softness = _softness_um(field.pixels, point, field.method.traits.detection_mpp)
         view = View(centre, film.around(pattern, field.box, centre), softness)
         cells.append(FoundCell(view, _cut_out(field, centre, field.lighting)))
     return _searched(field, pattern, cells)
@@ -82,7 +82,7 @@ def _in_whole(field: Field, found: Sequence[Point]) -> SearchedField:
 
 def _in_part(field: Field) -> SearchedField:
     mpp, method = field.source.scale.mpp, field.method
-    search = WindowSearch(field.image, mpp, field.lighting, method.find, method.traits.finding_mpp)
+    search = WindowSearch(field.image, mpp, field.lighting, method.find, method.traits.detection_mpp)
     cells = []
     for detection in search.cells_near(field.candidates, reach_of(field.box, mpp), field.stands_out):
         if holds(field.box, detection.centre):

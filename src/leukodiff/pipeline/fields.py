@@ -51,12 +51,12 @@ class EvenPicture:
     pixels: RgbArray
 
 
-def prepare_field(picture: Picture, scale: Scale, finding_mpp: float) -> EvenPicture:
+def prepare_field(picture: Picture, scale: Scale, detection_mpp: float) -> EvenPicture:
     if area_mm2(picture, scale) > MOST_MM2:
         cause = f"shows more than the limit of {MOST_MM2:g} mm² of film. Check the scale, or count it as a TIFF slide."
         raise PictureError(picture.name, cause)
-    pixels = picture.scaled(scale.mpp / finding_mpp)
-    lighting = estimate_lighting(pixels, finding_mpp, (picture.width, picture.height))
+    pixels = picture.scaled(scale.mpp / detection_mpp)
+    lighting = estimate_lighting(pixels, detection_mpp, (picture.width, picture.height))
     return EvenPicture(picture, scale, lighting, lighting.apply(pixels))
 
 

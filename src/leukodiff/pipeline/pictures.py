@@ -39,7 +39,7 @@ def count_pictures(
     """Add the pictures to the stream, and return those that could not be read after all."""
     known = {source.scale for source in stream.sources}
     pictures = [(picture, known_scale(scale, known)) for picture, scale in pictures]
-    sample = SampleFields(pictures, method.traits.finding_mpp, most=32 if options.crops else 200)
+    sample = SampleFields(pictures, method.traits.detection_mpp, most=32 if options.crops else 200)
     # A report shows only some of many fields, and thousands of large overviews would fill the memory.
     overview_px = 900 if len(pictures) <= 50 else 480 if len(pictures) <= 500 else 256
     reader = _Reader(method.for_specimen(sample, centred=options.crops), options.crops, overview_px)
@@ -96,7 +96,7 @@ class _Reader:
         yield partial(self._whole, step)
 
     def _whole(self, pictures: Sequence[Scaled]) -> list[Field]:
-        fields = (self._field(picture, scale, self.method.traits.finding_mpp) for picture, scale in pictures)
+        fields = (self._field(picture, scale, self.method.traits.detection_mpp) for picture, scale in pictures)
         return [one for one in fields if one]
 
     def _parts(self, picture: Picture, scale: Scale) -> Iterator[Step]:
@@ -122,7 +122,7 @@ def _part(part: Field) -> list[Field]:
     """A picture has no reduced level to screen, so the detector itself gives the candidates."""
     mpp = part.source.scale.mpp
     box = reach_of(part.box, mpp)
-    pixels = read_even(part.image, box, part.lighting, mpp / part.method.traits.finding_mpp)
+    pixels = read_even(part.image, box, part.lighting, mpp / part.method.traits.detection_mpp)
     return [replace(part, candidates=[in_image(centre, pixels, box) for centre in part.method.find([pixels])[0]])]
 
 
@@ -134,8 +134,8 @@ def _could_be_crop(picture: Picture, scale: Scale) -> bool:
 class SampleFields(Sequence[RgbArray]):
     """Fields from all through a specimen, made only if a method looks at them."""
 
-    def __init__(self, pictures: Sequence[Scaled], finding_mpp: float, most: int) -> None:
-        self._pictures, self._finding_mpp = pictures[:: -(-len(pictures) // most)], finding_mpp
+    def __init__(self, pictures: Sequence[Scaled], detection_mpp: float, most: int) -> None:
+        self._pictures, self._detection_mpp = pictures[:: -(-len(pictures) // most)], detection_mpp
 
     def __len__(self) -> int:
         return len(self._pictures)
@@ -148,4 +148,4 @@ class SampleFields(Sequence[RgbArray]):
         if isinstance(index, slice):
             return [self[one] for one in range(len(self))[index]]
         picture, scale = self._pictures[index]
-        return prepare_field(replace(picture), scale, self._finding_mpp).pixels  # a copy, whose pixels are not kept
+        return prepare_field(replace(picture), scale, self._detection_mpp).pixels  # a copy, whose pixels are not kept

@@ -145,7 +145,7 @@ def _set_for(whole: Field, screen: Screen, samples: Sequence[Box], seen: Survey,
     mpp = whole.source.scale.mpp
     places = (Point(*place) for box in samples for place in screen.search(box)[:2].tolist())
     boxes = [Box.around(place, VIEW_UM / mpp) for place in islice(places, VIEWS)]
-    view = partial(read_even, whole.image, lighting=whole.lighting, zoom=mpp / whole.method.traits.finding_mpp)
+    view = partial(read_even, whole.image, lighting=whole.lighting, zoom=mpp / whole.method.traits.detection_mpp)
     return whole.method.for_specimen(list(parallel(view, boxes or [seen.fields[0].box])), centred=bool(boxes))
 
 

@@ -30,8 +30,8 @@ def write_class_folders(specimen: Specimen, folder: Path) -> int:
     for path, picture in pictures.items():
         write_atomically(path, picture)
     # A cell that has changed class since an earlier export must not stand under both.
-    for kind in CLASSES:
-        for earlier in set((folder / kind).glob(f"{_prefix(specimen)}*.jpg")) - set(pictures):
+    for cell_class in CLASSES:
+        for earlier in set((folder / cell_class).glob(f"{_prefix(specimen)}*.jpg")) - set(pictures):
             earlier.unlink()
     return len(pictures)
 

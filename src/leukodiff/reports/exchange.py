@@ -120,7 +120,11 @@ def _corrected_to_zero(result: Result, earlier: list[Result]) -> list[Observatio
     sent |= {cell.verdict.cell_class for cell in result.specimen.cells if cell.verdict and cell.reviewer is not None}
     sent -= {*DEBRIS, *result.per_hundred, *(line.label for line in result.lines)}
     absolute = None if result.wbc is None else 0.0
-    lines = [Line(kind, 0, 0, True, "0.0", 0.0, absolute=absolute) for kind in CLASSES.values() if kind in sent]
+    lines = [
+        Line(cell_class, 0, 0, True, "0.0", 0.0, absolute=absolute)
+        for cell_class in CLASSES.values()
+        if cell_class in sent
+    ]
     return [observation for line in lines if result.leukocytes for observation in of_line(line, result)]
 
 

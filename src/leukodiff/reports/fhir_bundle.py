@@ -31,10 +31,12 @@ def render(result: Result) -> bytes:
     first = (*message.earlier, result)[0].specimen.details  # a corrected specimen id must not make a second report
     entries = []
 
-    def add(kind: str, fields: Resource, key: str = "") -> Resource:
+    def add(resource_type: str, fields: Resource, key: str = "") -> Resource:
         """Put a resource in the bundle, and return a reference to it."""
-        uuid = stable_id(first.specimen_id, specimen.provenance.counted_at.timestamp(), kind, key)
-        entries.append({"fullUrl": f"urn:uuid:{uuid}", "resource": {"resourceType": kind, "id": uuid, **fields}})
+        uuid = stable_id(first.specimen_id, specimen.provenance.counted_at.timestamp(), resource_type, key)
+        entries.append(
+            {"fullUrl": f"urn:uuid:{uuid}", "resource": {"resourceType": resource_type, "id": uuid, **fields}}
+        )
         return {"reference": f"urn:uuid:{uuid}"}
 
     known = _pruned(_patient(details))

@@ -56,9 +56,7 @@ def specimen_table(member: Member) -> Table:
         shares[f"{label}_percent"] = line.percent if line else none
         absolutes[f"{label}_absolute"] = line.absolute if line else none if result.wbc else None
     shares |= {f"{label}_per_100": lines[label].percent for label in PER_HUNDRED}
-    seen = {
-        f"{kind}_count": lines[kind].count if kind in lines else 0 for kind in (*LEUKOCYTES, *Subtype, *PER_HUNDRED)
-    }
+    seen = {f"{one}_count": lines[one].count if one in lines else 0 for one in (*LEUKOCYTES, *Subtype, *PER_HUNDRED)}
     findings = {f"{lineage}_morphology": specimen.morphology.text(lineage) for lineage in Lineage}
     run = {"method": provenance.method, "model": provenance.model_name}
     groups: list[tuple[Mapping[str, object], type]] = [

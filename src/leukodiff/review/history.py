@@ -4,12 +4,17 @@ from typing import Any
 
 from leukodiff.differential.lines import some
 from leukodiff.store.encoding import EXCLUSIONS
-from leukodiff.store.log import Action, Change, Kind
+from leukodiff.store.log import Action, ActionKind, Change
 from leukodiff.store.state import Replay
 from leukodiff.store.worksheet import entry_name, entry_text
 
 PAGE = 200
-ON_CELLS = {Kind.CLASSIFY: "Decided", Kind.TAKE_OUT: "Took out", Kind.PUT_BACK: "Put back", Kind.UNDO: "Restored"}
+ON_CELLS = {
+    ActionKind.CLASSIFY: "Decided",
+    ActionKind.TAKE_OUT: "Took out",
+    ActionKind.PUT_BACK: "Put back",
+    ActionKind.UNDO: "Restored",
+}
 
 
 def history_page(state: Replay, before: int) -> list[dict[str, Any]]:
@@ -28,10 +33,12 @@ def history_page(state: Replay, before: int) -> list[dict[str, Any]]:
 
 
 def headline(action: Action, state: Replay) -> str:
-    if action.kind in (Kind.SIGN, Kind.COUNTERSIGN):
-        version = sum(earlier.kind is Kind.SIGN for earlier in state.actions[: action.id])
-        return f"Signed version {version}" if action.kind is Kind.SIGN else f"Second signature on version {version}"
-    if action.kind is Kind.EXTEND:
+    if action.kind in (ActionKind.SIGN, ActionKind.COUNTERSIGN):
+        version = sum(earlier.kind is ActionKind.SIGN for earlier in state.actions[: action.id])
+        return (
+            f"Signed version {version}" if action.kind is ActionKind.SIGN else f"Second signature on version {version}"
+        )
+    if action.kind is ActionKind.EXTEND:
         return "Added fields to the count"
     prefix = f"Undid no. {action.undoes}. " if action.undoes else ""
     if not _has_list(action):

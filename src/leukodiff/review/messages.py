@@ -19,7 +19,7 @@ from leukodiff.review.history import headline
 from leukodiff.review.originals import has_close_ups
 from leukodiff.specimen import Flag, Signature, Specimen
 from leukodiff.store import Editor
-from leukodiff.store.log import Action, Kind
+from leukodiff.store.log import Action, ActionKind
 
 Message = dict[str, Any]
 
@@ -50,7 +50,7 @@ def news(editor: Editor, since: int, own: Action | None = None) -> Message:
         "theirs": {number: action.reviewer for action in others for number in _cells_of([action])},
         "removed": [number for number in touched if number not in state.cells],
     }
-    if any(action.kind is Kind.EXTEND for action in actions):  # more fields can change any verdict
+    if any(action.kind is ActionKind.EXTEND for action in actions):  # more fields can change any verdict
         return message | _everything(editor)
     cells = [_cell_row(state.cells[number]) for number in touched if number in state.cells]
     return message | {"cells": cells, "summary": _summary(editor) if actions else None}
@@ -109,7 +109,7 @@ def _cell_row(cell: Cell) -> tuple[Any, ...]:
 def _summary(editor: Editor) -> Message:
     result, actions = editor.result(), editor.state.actions
     specimen = result.specimen
-    entered = (action for action in actions if action.kind in (Kind.DETAILS, Kind.UNDO))
+    entered = (action for action in actions if action.kind in (ActionKind.DETAILS, ActionKind.UNDO))
     return {
         "details": _as_typed(specimen),
         "entered_by": {key: action.reviewer for action in entered for key in action.changes[0].keys},

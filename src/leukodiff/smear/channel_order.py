@@ -19,7 +19,8 @@ T = TypeVar("T")
 
 MOST_PICTURES = 60
 FEWEST_CELLS = 3  # with fewer, it must be sure: an eosinophil's granules can be darker than its nucleus
-SWAPPED, SURELY_SWAPPED = -0.05, -0.25  # the median blueness of nuclei; real stains give 0.08 to 0.6
+# The blueness of nuclei. Real stains give 0.08 to 0.6, and the margin is for redder ones that have not been met.
+SWAPPED, SURELY_SWAPPED = -0.15, -0.25
 BLACK = 2.3  # the density of a surround, which no nucleus reaches
 CLEARLY = 0.12  # by which the darkest spots of a view must be redder than neutral, and than its red cells
 

@@ -37,7 +37,7 @@ class WindowSearch:
     mpp: float
     lighting: Lighting
     find: Callable[[Sequence[RgbArray]], list[list[Point]]]
-    finding_mpp: float
+    detection_mpp: float
 
     def cells_near(
         self, candidates: Sequence[Point], within: Box, stands_out: Callable[[Point], bool]
@@ -74,10 +74,10 @@ class WindowSearch:
         return max(abs(x - middle.x), abs(y - middle.y)) * self.mpp
 
     def _look(self, squares: Sequence[tuple[int, int]]) -> list[list[Detection]]:
-        side, step = 4 * math.ceil(WINDOW_UM / self.finding_mpp / 4), GRID_UM / self.mpp
+        side, step = 4 * math.ceil(WINDOW_UM / self.detection_mpp / 4), GRID_UM / self.mpp
         windows = []
         for row, column in squares:
-            box = Box.around(Point((column + 0.5) * step, (row + 0.5) * step), side * self.finding_mpp / self.mpp)
+            box = Box.around(Point((column + 0.5) * step, (row + 0.5) * step), side * self.detection_mpp / self.mpp)
             pixels = self.image.read(box, (side, side))
             lighting = _lit_as(pixels, box, self.lighting)
             windows.append((lighting, lighting.apply(pixels, box), box))

@@ -19,7 +19,7 @@ from leukodiff.store import worksheet
 from leukodiff.store.encoding import encode_details
 from leukodiff.store.extension import next_cell_id, plan_extension
 from leukodiff.store.file import insert
-from leukodiff.store.log import Action, Change, Kind, state_of
+from leukodiff.store.log import Action, ActionKind, Change, state_of
 from leukodiff.store.session import MACHINE, Author, ConflictError, Plan, Session, check_name, now
 from leukodiff.store.undo import last_undoable, reversal
 from leukodiff.store.write import insert_cells
@@ -47,10 +47,10 @@ class Editor(Session):
                 raise ConflictError(f"{cell.reviewer} has already decided cell {cell.id}: {cell.cell_class.noun}.")
             return replace(cell, label=label, subtype=subtype, reviewer=by.name)
 
-        return self._change_cells(Kind.CLASSIFY, choices, decided, by)
+        return self._change_cells(ActionKind.CLASSIFY, choices, decided, by)
 
     def take_out(self, cells: Iterable[int], by: Author) -> Action | None:
-        return self._change_cells(Kind.TAKE_OUT, cells, lambda c: replace(c, exclusion=Exclusion.BY_REVIEWER), by)
+        return self._change_cells(ActionKind.TAKE_OUT, cells, lambda c: replace(c, exclusion=Exclusion.BY_REVIEWER), by)
 
     def put_back(self, cells: Iterable[int], by: Author) -> Action | None:
         """Return cells that were taken out to where they were, or count cells that the machine left out."""
@@ -61,7 +61,7 @@ class Editor(Session):
             taken_out = cell.exclusion is Exclusion.BY_REVIEWER
             return replace(cell, exclusion=self.state.before_taken_out.get(cell.id) if taken_out else None)
 
-        return self._change_cells(Kind.PUT_BACK, cells, restored, by)
+        return self._change_cells(ActionKind.PUT_BACK, cells, restored, by)
 
     def add(self, cell: Cell, by: Author) -> Action | None:
         """Add a cell that the machine missed, with its `label` and `exclusion`. It gets the next free id."""
@@ -69,7 +69,7 @@ class Editor(Session):
         def plan(database: sqlite3.Connection) -> Plan:
             added = replace(cell, id=next_cell_id(database), verdict=None, reviewer=by.name, evidence=None)
             change = Change(added.id, None, state_of(added))
-            return Plan(Kind.ADD, [change], lambda database, _: insert_cells(database, [added]))
+            return Plan(ActionKind.ADD, [change], lambda database, _: insert_cells(database, [added]))
 
         return self._act(by, plan)
 
@@ -93,11 +93,11 @@ class Editor(Session):
             check_details(details)
             return encode_details(details)
 
-        return self._enter(Kind.DETAILS, entries, by)
+        return self._enter(ActionKind.DETAILS, entries, by)
 
     def set_smudge_rule(self, rule: SmudgeRule | None, by: Author) -> Action | None:
         """Say how smudge cells count in this film. None leaves it to the laboratory's settings."""
-        return self._enter(Kind.DETAILS, lambda: {"smudge_rule": rule}, by)
+        return self._enter(ActionKind.DETAILS, lambda: {"smudge_rule": rule}, by)
 
     def set_finding(self, finding: Finding, by: Author) -> Action | None:
         def entries() -> worksheet.Entries:
@@ -105,19 +105,19 @@ class Editor(Session):
                 self._cell(finding.cell)
             return worksheet.finding_entries(finding)
 
-        return self._enter(Kind.MORPHOLOGY, entries, by)
+        return self._enter(ActionKind.MORPHOLOGY, entries, by)
 
     def remove_finding(self, feature: str, by: Author) -> Action | None:
-        return self._enter(Kind.MORPHOLOGY, lambda: {f"finding.{feature}": None}, by)
+        return self._enter(ActionKind.MORPHOLOGY, lambda: {f"finding.{feature}": None}, by)
 
     def set_normal(self, lineage: Lineage, normal: bool, by: Author) -> Action | None:
         """Say that no abnormality was seen, which clears the lineage's findings; or take that back."""
-        return self._enter(Kind.MORPHOLOGY, lambda: worksheet.normal_entries(lineage, normal), by)
+        return self._enter(ActionKind.MORPHOLOGY, lambda: worksheet.normal_entries(lineage, normal), by)
 
     def refer(self, question: str, by: Author) -> Action | None:
         """Refer the film to a haematologist, before or after signing it."""
         consultation = Consultation(by.name, now(), question.strip())
-        return self._enter(Kind.CONSULT, lambda: worksheet.consultation_entries(consultation), by)
+        return self._enter(ActionKind.CONSULT, lambda: worksheet.consultation_entries(consultation), by)
 
     def cancel_referral(self, by: Author) -> Action | None:
         def entries() -> worksheet.Entries:
@@ -125,7 +125,7 @@ class Editor(Session):
                 raise InputError("The referral has been answered with a second signature, so it stays.")
             return worksheet.consultation_entries(None)
 
-        return self._enter(Kind.CONSULT, entries, by)
+        return self._enter(ActionKind.CONSULT, entries, by)
 
     def record_call(self, told: str, by: Author, at: datetime | None = None, note: str = "") -> Action | None:
         """Record phoning a critical result. A signed result stays signed."""
@@ -133,11 +133,11 @@ class Editor(Session):
         call = CriticalCall(by.name, told.strip(), (at or now()).astimezone(), note.strip())
         if call.at > now() + CLOCKS_DIFFER_BY:
             raise InputError(f"The time of the call, {call.at:%Y-%m-%d %H:%M}, is in the future. Correct it.")
-        return self._enter(Kind.CALL, lambda: worksheet.call_entries(self.state.sheet, call), by)
+        return self._enter(ActionKind.CALL, lambda: worksheet.call_entries(self.state.sheet, call), by)
 
     def set_problems(self, problems: Iterable[Problem], topic: str = "input") -> Action | None:
         """Replace what is known to be wrong under one topic. This is no review work, and voids no signature."""
-        return self._enter(Kind.PROBLEMS, lambda: worksheet.problem_entries(problems, topic), MACHINE)
+        return self._enter(ActionKind.PROBLEMS, lambda: worksheet.problem_entries(problems, topic), MACHINE)
 
     # Undoing and signing
 
@@ -154,7 +154,7 @@ class Editor(Session):
             last = self.undoable(by.name)
             if last is None:
                 raise InputError("You have nothing to undo since the count or the last signing.")
-            return Plan(Kind.UNDO, list(reversal(self.state, last)), undoes=last.id)
+            return Plan(ActionKind.UNDO, list(reversal(self.state, last)), undoes=last.id)
 
         return self._act(by, plan)
 
@@ -178,20 +178,20 @@ class Editor(Session):
         """Freeze the result as a new version, or give a referred version its second signature."""
 
         def plan(_: sqlite3.Connection) -> Plan:
-            if unseen := [action for action in self.unseen(by) if action.kind is not Kind.CALL]:
+            if unseen := [action for action in self.unseen(by) if action.kind is not ActionKind.CALL]:
                 raise ConflictError(f"{unseen[-1].reviewer} has just changed this specimen. Check it again, then sign.")
             if obstacle := self.what_blocks_signing(by.name):
                 raise InputError(obstacle)
             if self.state.is_signed:
-                return Plan(Kind.COUNTERSIGN)
+                return Plan(ActionKind.COUNTERSIGN)
             signature = Signature(by.name, now(), len(self.state.versions) + 1)
             figures = freeze(summarise(replace(self.state.specimen(), signature=signature)))
-            return Plan(Kind.SIGN, write=lambda database, action: insert(database, "signed", [(action, figures)]))
+            return Plan(ActionKind.SIGN, write=lambda database, action: insert(database, "signed", [(action, figures)]))
 
         return self._act(by, plan)
 
     def _change_cells(
-        self, kind: Kind, numbers: Iterable[int], change: Callable[[Cell], Cell], by: Author
+        self, kind: ActionKind, numbers: Iterable[int], change: Callable[[Cell], Cell], by: Author
     ) -> Action | None:
         def plan(_: sqlite3.Connection) -> Plan | None:
             cells = map(self._cell, dict.fromkeys(numbers))
@@ -201,7 +201,7 @@ class Editor(Session):
 
         return self._act(by, plan)
 
-    def _enter(self, kind: Kind, entries: Callable[[], worksheet.Entries], by: Author) -> Action | None:
+    def _enter(self, kind: ActionKind, entries: Callable[[], worksheet.Entries], by: Author) -> Action | None:
         def plan(_: sqlite3.Connection) -> Plan | None:
             sheet = self.state.sheet
             new = {key: value for key, value in entries().items() if sheet.get(key) != value}

@@ -9,7 +9,7 @@ from leukodiff.errors import StoreError
 from leukodiff.specimen import Source, Specimen
 from leukodiff.store import write
 from leukodiff.store.file import FORMAT, format_of
-from leukodiff.store.log import Kind
+from leukodiff.store.log import ActionKind
 from leukodiff.store.read import Heading, read_present
 from leukodiff.store.session import ConflictError, Plan
 from leukodiff.store.state import Replay
@@ -44,7 +44,7 @@ def plan_extension(database: sqlite3.Connection, state: Replay, count: Specimen)
         write.set_present(database, "stream_state", count.stream_state)
 
     if sources or new or changed or has_new_heading:
-        return Plan(Kind.EXTEND, write=write_rows)
+        return Plan(ActionKind.EXTEND, write=write_rows)
     if count.stream_state != read_present(database, "stream_state") and format_of(database) == FORMAT:
         write.set_present(database, "stream_state", count.stream_state)  # this alone changes no result
     return None

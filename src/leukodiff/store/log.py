@@ -15,7 +15,7 @@ from leukodiff.store.file import insert
 State = dict[str, Any] | None  # of a cell or of worksheet entries, as stored; None while an added cell is not there
 
 
-class Kind(StrEnum):
+class ActionKind(StrEnum):
     CLASSIFY = "classify"
     TAKE_OUT = "take_out"
     PUT_BACK = "put_back"
@@ -33,7 +33,13 @@ class Kind(StrEnum):
     @property
     def amends(self) -> bool:
         """Whether it changes the result, and so ends a signed version."""
-        return self not in (Kind.SIGN, Kind.COUNTERSIGN, Kind.CONSULT, Kind.CALL, Kind.PROBLEMS)
+        return self not in (
+            ActionKind.SIGN,
+            ActionKind.COUNTERSIGN,
+            ActionKind.CONSULT,
+            ActionKind.CALL,
+            ActionKind.PROBLEMS,
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class Action:
     id: int  # from 1; the last one's id is the specimen's revision
     at: datetime
     reviewer: str
-    kind: Kind
+    kind: ActionKind
     changes: tuple[Change, ...] = ()
     undoes: int | None = None
     request_id: str | None = None
@@ -73,7 +79,7 @@ def read_actions(database: sqlite3.Connection, after: int = 0) -> list[Action]:
         changes[action].append(Change(cell, json.loads(old), json.loads(new)))
     query = "SELECT id, at, reviewer, kind, undoes, request FROM actions WHERE id > ? ORDER BY id"
     return [
-        Action(number, datetime.fromisoformat(at), reviewer, Kind(kind), tuple(changes[number]), undoes, request)
+        Action(number, datetime.fromisoformat(at), reviewer, ActionKind(kind), tuple(changes[number]), undoes, request)
         for number, at, reviewer, kind, undoes, request in database.execute(query, (after,))
     ]
 
@@ -87,4 +93,4 @@ def append_action(database: sqlite3.Connection, action: Action) -> None:
 
 def has_work(database: sqlite3.Connection) -> bool:
     """Whether the log holds anything that a new count would lose."""
-    return database.execute("SELECT 1 FROM actions WHERE kind != ?", (Kind.PROBLEMS,)).fetchone() is not None
+    return database.execute("SELECT 1 FROM actions WHERE kind != ?", (ActionKind.PROBLEMS,)).fetchone() is not None

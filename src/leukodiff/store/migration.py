@@ -3,7 +3,7 @@
 import sqlite3
 
 from leukodiff.store.file import insert, names_of
-from leukodiff.store.log import Kind
+from leukodiff.store.log import ActionKind
 from leukodiff.store.state import Replay
 from leukodiff.store.write import create_tables
 
@@ -19,5 +19,5 @@ def migrate(database: sqlite3.Connection, state: Replay) -> None:
     create_tables(database)
     for table in tables:
         database.execute(f"INSERT INTO {table} SELECT * FROM new_{table}")
-    signings = [action.id for action in state.actions if action.kind is Kind.SIGN]
+    signings = [action.id for action in state.actions if action.kind is ActionKind.SIGN]
     insert(database, "signed", zip(signings, (version.figures_json for version in state.versions), strict=True))

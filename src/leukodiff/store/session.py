@@ -12,7 +12,7 @@ from leukodiff.differential.result import Result, summarise
 from leukodiff.differential.summary import summary_of
 from leukodiff.errors import InputError, StoreError
 from leukodiff.store.file import FORMAT, format_of, transaction
-from leukodiff.store.log import Action, Change, Kind, append_action, read_actions
+from leukodiff.store.log import Action, ActionKind, Change, append_action, read_actions
 from leukodiff.store.migration import migrate
 from leukodiff.store.read import Depth
 from leukodiff.store.state import Replay, read_run_id
@@ -48,7 +48,7 @@ MACHINE = Author("leukodiff")
 class Plan:
     """What an action will do."""
 
-    kind: Kind
+    kind: ActionKind
     changes: Sequence[Change] = ()
     write: Callable[[sqlite3.Connection, int], None] | None = None  # its other rows, given its id
     undoes: int | None = None
@@ -115,7 +115,7 @@ class Session:
     def _check_clashes(self, plan: Plan, by: Author) -> None:
         touched = {target for change in plan.changes for target in _targets(change)}
         for unseen in reversed(self.unseen(by)):
-            if unseen.kind in (Kind.SIGN, Kind.COUNTERSIGN) and plan.kind.amends:
+            if unseen.kind in (ActionKind.SIGN, ActionKind.COUNTERSIGN) and plan.kind.amends:
                 raise ConflictError(f"{unseen.reviewer} has just signed this specimen. A change now would amend it.")
             for target in (target for change in unseen.changes for target in _targets(change) if target in touched):
                 what = f"cell {target}" if isinstance(target, int) else f"“{entry_name(target)}”"

@@ -14,7 +14,7 @@ from leukodiff.specimen import Details, Signature, SignedVersion, Source, Specim
 from leukodiff.store import format1, worksheet
 from leukodiff.store.encoding import EXCLUSIONS, decode_details, encode_details
 from leukodiff.store.file import FILE_NAME, FORMAT, format_of, transaction
-from leukodiff.store.log import Action, Change, Kind, has_work, read_actions
+from leukodiff.store.log import Action, ActionKind, Change, has_work, read_actions
 from leukodiff.store.read import Depth, read_cells, read_heading, read_present, read_sources, read_verdicts
 
 
@@ -88,11 +88,11 @@ class Replay:
             consultation=worksheet.consultation_of(self.sheet),
             problems=worksheet.problems_of(self.sheet),
             versions=tuple(self.versions),
-            changed_at=next((act.at for act in reversed(self.actions) if act.kind is not Kind.PROBLEMS), None),
+            changed_at=next((act.at for act in reversed(self.actions) if act.kind is not ActionKind.PROBLEMS), None),
         )
 
     def advance(self, database: sqlite3.Connection, actions: Sequence[Action]) -> None:
-        if any(action.kind is Kind.EXTEND for action in actions):
+        if any(action.kind is ActionKind.EXTEND for action in actions):
             self._take_count(database, self.revision, actions[-1].id)
         self._take_review(database, actions)
 
@@ -153,16 +153,16 @@ class Replay:
         if action.kind.amends:
             self.is_signed = False
             return
-        if action.kind is Kind.SIGN:
+        if action.kind is ActionKind.SIGN:
             signature = Signature(action.reviewer, action.at, len(self.versions) + 1)
             stored = database.execute("SELECT figures FROM signed WHERE action = ?", (action.id,)).fetchone()
             figures = stored[0] if stored else format1.as_signed(self.specimen())
             morphology = worksheet.morphology_of(self.sheet, self.cells)
             self.versions.append(SignedVersion(signature, self.details, morphology, figures, was_final=False))
             self.is_signed = True
-        if action.kind is Kind.CONSULT:
+        if action.kind is ActionKind.CONSULT:
             self._first_signer = None
-        if self.is_signed and action.kind in (Kind.SIGN, Kind.COUNTERSIGN, Kind.CONSULT):
+        if self.is_signed and action.kind in (ActionKind.SIGN, ActionKind.COUNTERSIGN, ActionKind.CONSULT):
             self.versions[-1] = self._with_second_signature(self.versions[-1], action)
 
     def _with_second_signature(self, version: SignedVersion, action: Action) -> SignedVersion:
@@ -170,7 +170,7 @@ class Replay:
         signer = version.signature.name.casefold()
         self._first_signer = self._first_signer or signer
         awaiting = self.sheet.get("consultation") is not None and signer == self._first_signer
-        if action.kind is Kind.COUNTERSIGN:
+        if action.kind is ActionKind.COUNTERSIGN:
             second = Signature(action.reviewer, action.at, version.signature.version)
             version, awaiting = replace(version, second_signature=second), False
         return replace(version, awaiting_second_signature=awaiting, was_final=version.was_final or not awaiting)
@@ -192,7 +192,7 @@ def read_specimen(
         if not version:
             replay = Replay(database, actions, depth)
             return replay.specimen() if version is None else replay.count
-        signings = [action.id for action in actions if action.kind is Kind.SIGN]
+        signings = [action.id for action in actions if action.kind is ActionKind.SIGN]
         if not 0 < version <= len(signings):
             known = f"Its last is version {len(signings)}." if signings else "It has not been signed yet."
             raise StoreError(f"{folder / FILE_NAME} has no signed version {version}. {known}")
@@ -206,7 +206,7 @@ def _up_to_signing(actions: list[Action], signing: int) -> list[Action]:
     """A second signature and a call belong to the version that they follow."""
     later = actions[signing:]
     end = next((index for index, action in enumerate(later) if action.kind.amends), len(later))
-    return [*actions[:signing], *(action for action in later[:end] if action.kind is not Kind.PROBLEMS)]
+    return [*actions[:signing], *(action for action in later[:end] if action.kind is not ActionKind.PROBLEMS)]
 
 
 def read_log(folder: Path) -> list[Action]:

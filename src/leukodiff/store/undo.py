@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 
-from leukodiff.store.log import Action, Change, Kind, state_of
+from leukodiff.store.log import Action, ActionKind, Change, state_of
 from leukodiff.store.state import Replay
 
-UNDOABLE = (Kind.CLASSIFY, Kind.TAKE_OUT, Kind.PUT_BACK, Kind.ADD, Kind.DETAILS, Kind.MORPHOLOGY)
+UNDOABLE = (
+    ActionKind.CLASSIFY,
+    ActionKind.TAKE_OUT,
+    ActionKind.PUT_BACK,
+    ActionKind.ADD,
+    ActionKind.DETAILS,
+    ActionKind.MORPHOLOGY,
+)
 _DECISION = ("label", "subtype", "reviewer")  # these stand or fall together
 
 
 def last_undoable(state: Replay, name: str) -> Action | None:
     undone = set()
     for action in reversed(state.actions):
-        if action.kind is Kind.SIGN:
+        if action.kind is ActionKind.SIGN:
             break
         undone.add(action.undoes)
         is_theirs = action.reviewer == name and action.kind in UNDOABLE

@@ -48,8 +48,10 @@ def column_for(heading: str) -> str | None:
         return other
     words = re.sub(r"(per )?100 (wbcs?|leu[kc]ocytes|cells)$", "%", heading).split()
     name = "".join(word for word in words if word not in _PERCENT | _FILLER)
-    kind = next((kind for kind, pattern in _CLASSES.items() if re.fullmatch(f"({pattern})s?", name)), None)
-    return kind and f"{kind}{'%' if _PERCENT & set(words) else ''}"
+    cell_class = next(
+        (cell_class for cell_class, pattern in _CLASSES.items() if re.fullmatch(f"({pattern})s?", name)), None
+    )
+    return cell_class and f"{cell_class}{'%' if _PERCENT & set(words) else ''}"
 
 
 CLASS_COLUMNS = tuple(_CLASSES)

@@ -38,15 +38,18 @@ def read_manual_counts(path: Path, cells: int | None = None) -> ManualTable:
     """Read the table. `cells` is how many leukocytes each count took, where the table does not say."""
     table = read_table(path, headings.column_for, [headings.SPECIMEN])
     columns = {  # where a class has two columns, the percentage is the one to read
-        kind: column for kind in headings.CLASS_COLUMNS for column in (kind, f"{kind}%") if column in table.headings
+        cell_class: column
+        for cell_class in headings.CLASS_COLUMNS
+        for column in (cell_class, f"{cell_class}%")
+        if column in table.headings
     }
-    if not any(_label(kind) in LEUKOCYTES for kind in columns):
+    if not any(_label(cell_class) in LEUKOCYTES for cell_class in columns):
         raise InputError(f"{path} has no column of manual counts. Head them like 'Neutrophils %' and 'Lymphocytes %'.")
     notes = [f"Columns not used: {', '.join(table.ignored)}."] if table.ignored else []
     rows = []
     for row in table.rows:
         name = row.text(headings.SPECIMEN)
-        numbers = {kind: _number(row, column) for kind, column in columns.items()}
+        numbers = {cell_class: _number(row, column) for cell_class, column in columns.items()}
         if all(number is None for number in numbers.values()):
             notes += [f"{name} has no counts."] if name else []
         elif not name:
@@ -70,7 +73,7 @@ class _RowReader:
         self.notes: list[str] = []
         self._cells = cells
         self._columns = columns
-        self._complete = set(NORMAL_LEUKOCYTES) <= {_label(kind) for kind in columns}
+        self._complete = set(NORMAL_LEUKOCYTES) <= {_label(cell_class) for cell_class in columns}
         self._sums = self._find_sums(path, columns, rows)
         self._fractions = self._complete and all(abs(100 * _total(row, self._sums) - 100) <= SLACK for _, row in rows)
         # Whole numbers that pass 100 in row after row are cells, wherever each count stopped.
@@ -82,7 +85,7 @@ class _RowReader:
         name, total = row.text(headings.SPECIMEN), _total(numbers, self._sums)
         cells = _number(row, headings.CELLS)
         stated = cells or _number(row, headings.TOTAL)
-        columns = [column for kind, column in self._columns.items() if _label(kind) in LEUKOCYTES]
+        columns = [column for cell_class, column in self._columns.items() if _label(cell_class) in LEUKOCYTES]
         marked = any(column.endswith("%") or row.text(column).endswith("%") for column in columns)
         whole = all(number is None or number.is_integer() for number in numbers.values())
         expected = stated or (total if self._tallies else self._cells or (self._complete and _round_count(total)))
@@ -108,49 +111,66 @@ class _RowReader:
             self.notes.append(f"The classes of {name} add to only {share:g}%.")
         if not (cells or self._cells):
             self.notes.append(f"Manual counts are taken as {ASSUMED_CELLS} cells; say otherwise with --manual-cells.")
-        percent = {kind: 100 * number / hundred for kind, number in self._by_class(row, numbers, share >= FULL).items()}
+        percent = {
+            cell_class: 100 * number / hundred
+            for cell_class, number in self._by_class(row, numbers, share >= FULL).items()
+        }
         return ManualCount(name, int(cells or self._cells or ASSUMED_CELLS), percent, _abnormal(row))
 
     def _by_class(self, row: Row, numbers: Numbers, full: bool) -> dict[Label | Subtype, float]:
         """Add parts to their classes. A blank means none only in a `full` row, where the rest leave no room."""
         found: dict[Label | Subtype, float] = {}
-        for kind, number in numbers.items():
-            if number is None and (not full or row.text(self._columns[kind]).strip("-–—.")):
+        for cell_class, number in numbers.items():
+            if number is None and (not full or row.text(self._columns[cell_class]).strip("-–—.")):
                 continue
-            label = _label(kind)
-            if isinstance(kind, Subtype):
-                found[kind] = number or 0
-            if kind is label or label not in self._sums:
+            label = _label(cell_class)
+            if isinstance(cell_class, Subtype):
+                found[cell_class] = number or 0
+            if cell_class is label or label not in self._sums:
                 found[label] = found.get(label, 0) + (number or 0)
-        typed = {_label(kind) for kind, number in numbers.items() if number is not None and kind not in list(Subtype)}
+        typed = {
+            _label(cell_class)
+            for cell_class, number in numbers.items()
+            if number is not None and cell_class not in list(Subtype)
+        }
         for label in set() if full else set(NORMAL_LEUKOCYTES) - typed:  # bands alone are not the neutrophils
             found.pop(label, None)
         return found
 
     def _find_sums(self, path: Path, columns: Collection[str], rows: Sequence[tuple[Row, Numbers]]) -> set[Label]:
         """Return the classes whose own column already includes those of their parts: "Neut" beside "Bands"."""
-        parts = [kind for kind in columns if not isinstance(kind, Label) and any(row[kind] for _, row in rows)]
-        doubtful = sorted({_label(kind) for kind in parts if _label(kind) in columns})
+        parts = [
+            cell_class
+            for cell_class in columns
+            if not isinstance(cell_class, Label) and any(row[cell_class] for _, row in rows)
+        ]
+        doubtful = sorted({_label(cell_class) for cell_class in parts if _label(cell_class) in columns})
         readings = [set(some) for size in range(len(doubtful) + 1) for some in combinations(doubtful, size)]
         misfits = [sum(_misfit(row, _total(numbers, sums)) for row, numbers in rows) for sums in readings]
         best, *others = sorted(misfits)
         if others and (not self._complete or others[0] <= 2 * best):
             raise InputError(
                 f"{path}: the rows do not show whether {' and '.join(doubtful)} already include "
-                f"{', '.join(kind for kind in parts if _label(kind) in doubtful)}. Keep one column for each class."
+                f"{', '.join(name for name in parts if _label(name) in doubtful)}. Keep one column for each class."
             )
         return readings[misfits.index(best)]
 
 
-def _label(kind: str) -> Label:
-    return kind.label if isinstance(kind, Subtype) else Label.NEUTROPHIL if kind == headings.SEGMENTED else Label(kind)
+def _label(cell_class: str) -> Label:
+    return (
+        cell_class.label
+        if isinstance(cell_class, Subtype)
+        else Label.NEUTROPHIL
+        if cell_class == headings.SEGMENTED
+        else Label(cell_class)
+    )
 
 
 def _total(numbers: Numbers, sums: Collection[Label]) -> float:
     return sum(
         number or 0
-        for kind, number in numbers.items()
-        if _label(kind) in LEUKOCYTES and (isinstance(kind, Label) or _label(kind) not in sums)
+        for cell_class, number in numbers.items()
+        if _label(cell_class) in LEUKOCYTES and (isinstance(cell_class, Label) or _label(cell_class) not in sums)
     )
 
 

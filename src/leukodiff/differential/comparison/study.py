@@ -174,8 +174,10 @@ def _match(table: ManualTable, specimens: Sequence[Counted]) -> tuple[dict[int, 
 def _pooled(name: str, counts: Sequence[ManualCount]) -> ManualCount:
     """Several people's counts of one film make one larger count."""
     cells = sum(count.cells for count in counts)
-    kinds = [kind for kind in counts[0].percent if all(kind in count.percent for count in counts)]
-    percent = {kind: sum(count.percent[kind] * count.cells for count in counts) / cells for kind in kinds}
+    classes = [cell_class for cell_class in counts[0].percent if all(cell_class in count.percent for count in counts)]
+    percent = {
+        cell_class: sum(count.percent[cell_class] * count.cells for count in counts) / cells for cell_class in classes
+    }
     verdicts = [count.abnormal for count in counts if count.abnormal is not None]
     return ManualCount(name, cells, percent, any(verdicts) if verdicts else None)
 
@@ -211,16 +213,16 @@ def _our_percent(result: Result, label: Label, *, reviewed: bool = False) -> flo
 def _verdicts(manual: ManualCount, result: Result) -> dict[str, tuple[bool, bool]]:
     """Return, for each meaning of "abnormal" that the table allows, whether the manual count is and whether ours is."""
     verdicts = {}
-    staged = [kind for kind in Subtype if kind.label is Label.IMMATURE_GRANULOCYTE]
+    staged = [cell_class for cell_class in Subtype if cell_class.label is Label.IMMATURE_GRANULOCYTE]
     percent = dict(manual.percent)
     if sum(percent.get(label, 0) for label in LEUKOCYTES) >= FULL and not percent.get(Label.OTHER_LEUKOCYTE):
         percent = dict.fromkeys(LEUKOCYTES, 0.0) | percent  # no room is left for a class without a column
     if Label.IMMATURE_GRANULOCYTE in percent:  # as in our own flags, its rule is for cells of unknown stage
-        percent[Label.IMMATURE_GRANULOCYTE] -= sum(percent.get(kind, 0) for kind in staged)
+        percent[Label.IMMATURE_GRANULOCYTE] -= sum(percent.get(cell_class, 0) for cell_class in staged)
     rules = result.settings.flag_above
     flagged = {flag.code for flag in result.flags} & set(rules)
-    if looked_for := {kind for kind in rules if kind in percent}:
-        theirs = any(round(percent[kind], 6) > rules[kind] for kind in looked_for)
+    if looked_for := {cell_class for cell_class in rules if cell_class in percent}:
+        theirs = any(round(percent[cell_class], 6) > rules[cell_class] for cell_class in looked_for)
         looked_for |= set(staged) if Label.IMMATURE_GRANULOCYTE in looked_for else set()
         verdicts["abnormal_cells"] = theirs, bool(flagged & looked_for)
     usual = {

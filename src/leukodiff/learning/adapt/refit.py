@@ -23,7 +23,7 @@ def refit(head: Head, views: Floats, possible: Mask, expected: Floats, anchors: 
     inputs = np.vstack([views.reshape(cells * each, -1), anchors])
     inputs = np.column_stack([inputs, np.ones(len(inputs), np.float32)])
     new, allowed, remembered = cells * each, np.repeat(possible, each, axis=0), softmax(head.logits(anchors))
-    weighted = inputs.T * np.repeat(np.float32([1 / each, memory / len(anchors)]), [new, len(anchors)])
+    weighted = inputs.T * np.repeat(np.array([1 / each, memory / len(anchors)], np.float32), [new, len(anchors)])
     before = head.logits(inputs[:, :-1])
     before[:new] += expected
     # No curvature of a softmax's loss exceeds this one, so steps scaled by its inverse need no search for their length.

@@ -7,20 +7,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from leukodiff.cells import (
-    DEBRIS,
-    LEUKOCYTES,
-    NORMAL_LEUKOCYTES,
-    REVIEWER_ONLY,
-    Box,
-    Cell,
-    Exclusion,
-    Label,
-    Mask,
-    Polygon,
-    Subtype,
-)
-from leukodiff.classes import BLAST_EQUIVALENTS
+from leukodiff.cells import Box, Cell, Exclusion, Mask, Polygon
+from leukodiff.classes import BLAST_EQUIVALENTS, DEBRIS, LEUKOCYTES, NORMAL_LEUKOCYTES, REVIEWER_ONLY, Label, Subtype
 from leukodiff.differential.intervals import exact_interval
 from leukodiff.images.inputs import open_image
 from leukodiff.learning.evaluate.matching import Match

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from leukodiff.cells import Floats, Label, Point
+from leukodiff.cells import Floats, Point
+from leukodiff.classes import Label
 from leukodiff.learning.network import augmentation, views
 from leukodiff.learning.network.colour_masks import disc
 from leukodiff.learning.network.scenes import Scene

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from leukodiff.cells import DEBRIS, Box, Label, Mask, Point, RgbArray
+from leukodiff.cells import Box, Mask, Point, RgbArray
+from leukodiff.classes import DEBRIS, Label
 from leukodiff.demo import DRAWABLE, draw_cell
 from leukodiff.images.inputs import open_image
 from leukodiff.learning.labelled import NAMES, LabelledPicture

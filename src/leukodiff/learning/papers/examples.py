@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from math import dist
 
-from leukodiff.cells import Box, Label, Point, RgbArray
+from leukodiff.cells import Box, Point, RgbArray
+from leukodiff.classes import Label
 from leukodiff.images.picture import open_picture
 from leukodiff.learning.evaluate.matching import are_crops
 from leukodiff.learning.labelled import LabelledCell, LabelledPicture
@@ -32,7 +33,7 @@ class Example:
 
     @property
     def label(self) -> Label | None:
-        """The class to learn. Platelets are dirt to both papers; a second sighting of a leukocyte teaches nothing."""
+        """The class to learn. Platelets are dirt to both papers; a second detection of a leukocyte teaches nothing."""
         if self.cell is None:
             return None if any(_holds(cell.box, self.box.centre) for cell in self.picture.cells) else Label.ARTEFACT
         return Label.ARTEFACT if self.cell.label == Label.PLATELET else self.cell.label
@@ -53,8 +54,8 @@ def examples(pictures: Sequence[LabelledPicture], steps: Steps) -> Iterator[tupl
         for picture, scale in own:
             field = _field(picture, scale, steps)
             image = field.picture
-            sightings = [(image.box.centre, picture.cells[0], True)] if crops else _detect(field, picture, adapted)
-            for centre, cell, found in sightings:
+            detections = [(image.box.centre, picture.cells[0], True)] if crops else _detect(field, picture, adapted)
+            for centre, cell, found in detections:
                 box = Box.around(centre, traits.window_um / scale.mpp)
                 window = field.lighting.apply(image.read(box, (traits.window_px, traits.window_px)), box)
                 place = None if crops else Point(centre.x / image.width, centre.y / image.height)
@@ -77,7 +78,7 @@ def _with_scales(pictures: list[LabelledPicture], steps: Steps) -> list[tuple[La
 def _field(picture: LabelledPicture, scale: Scale, steps: Steps) -> EvenPicture:
     image = open_picture(picture.path, str(picture.path))
     image.pixels()  # decoded once, as finely as its windows need
-    return prepare_field(image, scale, steps.traits.finding_mpp)
+    return prepare_field(image, scale, steps.traits.detection_mpp)
 
 
 def _detect(
@@ -86,11 +87,11 @@ def _detect(
     """Pair each labelled cell with the nearest detection in its box. The other detections are false."""
     shrink = field.picture.width / field.pixels.shape[1]
     spare = [Point(x * shrink, y * shrink) for x, y in steps.find([field.pixels])[0]]
-    sightings: list[tuple[Point, LabelledCell | None, bool]] = []
+    detections: list[tuple[Point, LabelledCell | None, bool]] = []
     for cell in picture.cells:
         box = cell.box or field.picture.box
         inside = [point for point in spare if _holds(box, point)]
         centre = min(inside, key=lambda point: dist(point, box.centre), default=box.centre)
-        sightings.append((centre, cell, bool(inside)))
+        detections.append((centre, cell, bool(inside)))
         spare = [point for point in spare if point is not centre]
-    return sightings + [(point, None, True) for point in spare]
+    return detections + [(point, None, True) for point in spare]

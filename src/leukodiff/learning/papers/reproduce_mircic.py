@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import Label
+from leukodiff.classes import Label
 from leukodiff.learning.evaluate.scores import Share
 from leukodiff.learning.evaluate.text import markdown
 from leukodiff.learning.papers import trials

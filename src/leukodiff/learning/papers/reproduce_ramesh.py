@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from leukodiff.cells import NORMAL_LEUKOCYTES, Label, Mask, RgbArray
+from leukodiff.cells import Mask, RgbArray
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
 from leukodiff.learning.evaluate.scores import Share
 from leukodiff.learning.evaluate.text import markdown
 from leukodiff.learning.papers import trials

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES, NORMAL_LEUKOCYTES, Label
+from leukodiff.classes import LEUKOCYTES, NORMAL_LEUKOCYTES, Label
 from leukodiff.learning.evaluate.matching import Match, are_crops, run_trial
 from leukodiff.learning.evaluate.scores import Share, is_referred
 from leukodiff.learning.evaluate.text import markdown

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import Label, Mask
+from leukodiff.cells import Mask
+from leukodiff.classes import Label
 from leukodiff.errors import InputError
 from leukodiff.images.picture import open_picture
 from leukodiff.learning.labelled import LabelledPicture
@@ -24,7 +25,7 @@ from leukodiff.smear.scale import load_scale_estimator
 
 FEWEST_CELLS = 10  # of a class; with fewer it is left out, and so "not assessed"
 SCALE_ERROR = 0.1
-GAUGED_PICTURES = 60  # of each set
+MEASURED_PICTURES = 60  # of each set
 
 
 class Table:
@@ -96,7 +97,7 @@ def _as_gauged(pictures: Sequence[LabelledPicture], seed: int) -> list[LabelledP
     estimator, rng, bias = load_scale_estimator(), np.random.default_rng(seed), {}
     for dataset in {picture.dataset for picture in pictures}:
         stated = [(one.path, one.mpp) for one in pictures if one.dataset == dataset and one.mpp]
-        sample = stated[:: len(stated) // GAUGED_PICTURES + 1]
+        sample = stated[:: len(stated) // MEASURED_PICTURES + 1]
         ratios = [measure_picture(open_picture(path, str(path)), estimator).mpp / mpp for path, mpp in sample]
         bias[dataset] = float(np.median(ratios or [1]))
     return [

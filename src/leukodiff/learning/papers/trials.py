@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from leukodiff.cells import LEUKOCYTES, Label
+from leukodiff.classes import LEUKOCYTES, Label
 from leukodiff.learning.evaluate.text import markdown
 from leukodiff.learning.labelled import LabelledPicture, read_labelled
 from leukodiff.learning.papers.examples import Example

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from leukodiff.cells import Box, Floats, Label, Mask, Outline, Point, RgbArray
+from leukodiff.cells import Box, Floats, Mask, Outline, Point, RgbArray
+from leukodiff.classes import Label
 from leukodiff.methods import masks
 from leukodiff.methods.fitted import Familiarity, Reals, evidence_of, traits_of, unpack
 from leukodiff.methods.masks import Grey

@@ -7,7 +7,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from leukodiff.cells import NORMAL_LEUKOCYTES, Label, Mask, Point, RgbArray
+from leukodiff.cells import Mask, Point, RgbArray
+from leukodiff.classes import NORMAL_LEUKOCYTES, Label
 from leukodiff.methods.fitted import Familiarity, evidence_of, traits_of, unpack
 from leukodiff.methods.masks import outline_of
 from leukodiff.methods.protocol import Reading, Traits
@@ -15,7 +16,7 @@ from leukodiff.methods.ramesh import detection, features, segmentation
 from leukodiff.methods.ramesh.discriminant import Discriminant
 from leukodiff.model_folder import open_model
 
-FINDING_MPP = 0.5  # the paper's 20x scan
+DETECTION_MPP = 0.5  # the paper's 20x scan
 WINDOW_PX = 112
 SURE_POSTERIOR = 0.9
 
@@ -26,23 +27,23 @@ class RameshSteps:
 
     feature_names: ClassVar[tuple[str, ...]] = features.FEATURES
     traits: Traits = Traits(  # noqa: RUF009
-        "ramesh", "", "", (*NORMAL_LEUKOCYTES, Label.ARTEFACT), FINDING_MPP, WINDOW_PX * segmentation.MPP, WINDOW_PX
+        "ramesh", "", "", (*NORMAL_LEUKOCYTES, Label.ARTEFACT), DETECTION_MPP, WINDOW_PX * segmentation.MPP, WINDOW_PX
     )
     published: bool = False  # the paper's fixed thresholds, instead of ones that follow the specimen
     saturation_floor: float = detection.LEAST_SATURATION
 
     def for_specimen(self, fields: Sequence[RgbArray], *, centred: bool) -> Self:
-        return replace(self, saturation_floor=detection.saturation_floor(fields, FINDING_MPP))
+        return replace(self, saturation_floor=detection.saturation_floor(fields, DETECTION_MPP))
 
     def nucleus_pixels(self, field: RgbArray) -> Mask:
         if self.published:
             return detection.published_nucleus_pixels(field)
-        level = detection.purple_saturation(field, FINDING_MPP)
-        floor = max(self.saturation_floor, detection.field_floor(field, level, FINDING_MPP))
-        return detection.nucleus_pixels(level, FINDING_MPP, floor)
+        level = detection.purple_saturation(field, DETECTION_MPP)
+        floor = max(self.saturation_floor, detection.field_floor(field, level, DETECTION_MPP))
+        return detection.nucleus_pixels(level, DETECTION_MPP, floor)
 
     def find(self, fields: Sequence[RgbArray]) -> list[list[Point]]:
-        return [detection.cell_centres(self.nucleus_pixels(field), FINDING_MPP) for field in fields]
+        return [detection.cell_centres(self.nucleus_pixels(field), DETECTION_MPP) for field in fields]
 
     def segment(self, window: RgbArray) -> segmentation.Segmentation:
         return segmentation.segment_as_published(window) if self.published else segmentation.segment(window)
