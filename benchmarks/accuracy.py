@@ -73,6 +73,7 @@ def publish_all(scores, flags):
         "One blast: referred": "films with one: it is referred",
         "3 or more in 100: urgent": "films with 3 or more in 100: urgent",
     }
+    alarms["Blasts and promyelocytes referred"] = "blasts and promyelocytes referred"
     table("alarms", classed, {heading: together(name, fraction) for heading, name in alarms.items()})
     table(
         "recall",

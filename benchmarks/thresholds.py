@@ -17,10 +17,11 @@ def referrals():
             f"Given the whole specimen, the cell is at least {verdicts.LOUD:.0%} likely to be a blast or promyelocyte. "
             "Only these cells wear a red label."
         ),
-        tuple(verdicts.FINDINGS.values()): f"That class is at least {verdicts.FINDING:.0%} likely.",
+        **{(why,): f"That class is at least {least:.0%} likely." for why, least in verdicts.FINDINGS.values()},
         (Referral.RULE_OUT_BLAST,): (
-            f"The cell's own evidence gives a blast or promyelocyte at least {rules.rule_out:.1%}, whatever the rest "
-            "of the specimen shows."
+            f"The cell's own evidence gives a blast or promyelocyte at least {rules.rule_out:.1%}, in any film. "
+            f"Where over {verdicts.BLAST_RICH:.0%} of the leukocytes are such cells, less is enough, down to "
+            f"{verdicts.LEAST_RULE_OUT:.1%}."
         ),
         (Referral.UNFAMILIAR,): (
             f"The cell lies further from the training cells than {FAMILIAR_SHARE:.1%} of the validation cells do."

@@ -79,6 +79,14 @@ def test_a_doubtful_cell_follows_its_film_and_is_referred_in_either():
     assert alarms(leukaemic)["blast"] is Severity.URGENT
 
 
+def test_in_a_leukaemia_less_evidence_refers_a_look_alike():
+    monocyte = cell(monocyte=0.995, promyelocyte=0.005)
+    assert not decide([monocyte, *NORMAL], RULES)[0].awaiting_review
+    leukaemic = decide([monocyte, *NORMAL, *[cell(blast=1)] * 30], RULES)
+    assert leukaemic[0].verdict.referral is Referral.RULE_OUT_BLAST
+    assert not leukaemic[1].awaiting_review
+
+
 def test_a_lymphocytosis_is_no_evidence_of_blasts():
     cells = decide([cell(lymphocyte=0.65, blast=0.35)] * 90 + NORMAL[:10], RULES)
     assert {one.label for one in cells} == {Label.LYMPHOCYTE, Label.NEUTROPHIL}

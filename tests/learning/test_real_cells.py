@@ -64,14 +64,14 @@ def test_an_unseen_laboratorys_normal_films_raise_no_alarm_and_three_blasts_do(s
     [("lymphocytes_near", 64, 16), ("lymphocytes_touching", 64, 16), ("neutrophils_clumped", 0, 80)],
 )
 def test_crowded_cells_are_each_counted_once(shared, tmp_path, case, lymphocytes, neutrophils):
-    runpy.run_path(shared / "tools" / "make_cases.py")[case](tmp_path)
+    runpy.run_path(shared / "tools" / "make_cases.py")["CASES"][case][0](tmp_path)
     labels = Counter(cell.label for cell in leukodiff.count(tmp_path).specimen.cells if cell.counted)
     assert labels[Label.LYMPHOCYTE] == pytest.approx(lymphocytes, abs=1)
     assert labels[Label.NEUTROPHIL] == pytest.approx(neutrophils, abs=2)
 
 
 def test_cells_that_cannot_be_parted_are_flagged(shared, tmp_path):
-    runpy.run_path(shared / "tools" / "make_cases.py")["lymphocytes_clumped"](tmp_path)
+    runpy.run_path(shared / "tools" / "make_cases.py")["CASES"]["lymphocytes_clumped"][0](tmp_path)
     result = leukodiff.count(tmp_path)
     lymphocytes = result.differential[Label.LYMPHOCYTE].count
     assert lymphocytes >= 52

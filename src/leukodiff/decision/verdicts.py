@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from leukodiff.cells import Cell, Exclusion, Referral, Verdict
 from leukodiff.classes import DEBRIS, LEUKOCYTES, MACHINE_LABELS, MODEL_CLASSES, NORMAL_LEUKOCYTES, Label
-from leukodiff.decision.prior import Shares, with_prior
+from leukodiff.decision.prior import ORDINARY_CELLS, Shares, with_prior
 from leukodiff.decision.rules import Rules
 from leukodiff.evidence import Evidence
 
@@ -20,13 +20,15 @@ LOUD = 0.3  # the suspicion from which a cell is shown as a possible blast equiv
 SURE_SUBTYPE = (
     0.7  # of its label's probability: bands and reactive lymphocytes raise flags, so an even chance is not enough
 )
-FINDING = 0.35  # the probability from which a cell is referred as one of FINDINGS
-# Classes that a machine may not give, but must point out.
+# Classes that a machine may not give but must point out, and the probability from which it does.
 FINDINGS = {
-    "clump": Referral.CLUMP,
-    "abnormal_lymphocyte": Referral.POSSIBLE_ABNORMAL_LYMPHOCYTE,
-    "plasma_cell": Referral.POSSIBLE_PLASMA_CELL,
+    "clump": (Referral.CLUMP, 0.35),
+    "abnormal_lymphocyte": (Referral.POSSIBLE_ABNORMAL_LYMPHOCYTE, 0.15),
+    "plasma_cell": (Referral.POSSIBLE_PLASMA_CELL, 0.15),
 }
+# A leukaemia's cells can be unlike any in training, and the model wrongly sure of them. So past this share of blast
+# equivalents, the evidence that refers a cell falls with the square of the share, down to LEAST_RULE_OUT.
+BLAST_RICH, LEAST_RULE_OUT = 0.05, 0.001
 _HARMLESS = {*NORMAL_LEUKOCYTES, *DEBRIS, Label.SMUDGE}
 _IS_LEUKOCYTE, _IS_DEBRIS = np.isin(MACHINE_LABELS, LEUKOCYTES), np.isin(MACHINE_LABELS, DEBRIS)
 
@@ -73,10 +75,17 @@ def _verdicts(evidence: Sequence[Evidence], exclusions: Sequence[Exclusion | Non
     if rules.training_mix:
         whole_cells = [exclusion in (None, Exclusion.OUTSIDE_AREA) for exclusion in exclusions]
         shares = with_prior(own, own[whole_cells], classes.names, rules.training_mix)
+        rules = replace(rules, rule_out=_rule_out(shares[whole_cells], classes, rules.rule_out))
     return [
         _verdict(classes, *cell, rules)
         for cell in zip(own, shares, (one.strangeness for one in evidence), exclusions, strict=True)
     ]
+
+
+def _rule_out(shares: Shares, classes: ClassMap, usual: float) -> float:
+    totals = shares.sum(axis=0)
+    share = totals @ classes.blast_equivalent / (totals @ classes.fold @ _IS_LEUKOCYTE + ORDINARY_CELLS)
+    return max(LEAST_RULE_OUT, usual * (BLAST_RICH / max(float(share), BLAST_RICH)) ** 2)
 
 
 def _verdict(
@@ -117,4 +126,5 @@ def _verdict(
 
 
 def _finding(names: Sequence[str], shares: Shares) -> Referral | None:
-    return next((why for name, why in FINDINGS.items() if name in names and shares[names.index(name)] >= FINDING), None)
+    found = (why for name, (why, least) in FINDINGS.items() if name in names and shares[names.index(name)] >= least)
+    return next(found, None)

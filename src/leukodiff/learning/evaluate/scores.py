@@ -175,7 +175,8 @@ def _dice(matches: Sequence[Match]) -> dict[str, float]:
     """The mean overlap of outlines with masks, on pictures with one labelled cell. A missed cell scores 0."""
     overlaps = defaultdict(list)
     for match in matches:
-        if match.truth and match.picture.mask and len(match.picture.cells) == 1:
+        repeat = match.found and match.found.exclusion is Exclusion.DUPLICATE  # it is not outlined a second time
+        if match.truth and not repeat and match.picture.mask and len(match.picture.cells) == 1:
             image = open_image(match.picture.mask)
             mask = image.read(Box(0, 0, image.width, image.height), (image.width, image.height))[..., 0]
             image.close()
