@@ -118,7 +118,8 @@ def test_ctrl_c_while_libraries_load_gives_no_traceback(inbox, tmp_path, library
         wait_until(is_loading)
         os.killpg(batch.pid, signal.SIGINT)  # as a terminal does
         assert "Traceback" not in batch.communicate()[0]
-    assert batch.returncode == 130
+    # Python itself dies of the signal if it met it in code run by `exec`. A shell shows both as 130.
+    assert batch.returncode in (130, -signal.SIGINT)
 
 
 def is_alive(process):

@@ -1,5 +1,6 @@
 """Floors on real pictures that the model never trained on. Each lies a little under what docs/accuracy.md reports."""
 
+import math
 import runpy
 from collections import Counter
 from functools import cache
@@ -74,5 +75,12 @@ def test_cells_that_cannot_be_parted_are_flagged(shared, tmp_path):
     runpy.run_path(shared / "tools" / "make_cases.py")["CASES"]["lymphocytes_clumped"][0](tmp_path)
     result = leukodiff.count(tmp_path)
     lymphocytes = result.differential[Label.LYMPHOCYTE].count
-    assert lymphocytes >= 52
+    assert lymphocytes >= 54
     assert lymphocytes >= 63 or "clumps" in {flag.code for flag in result.flags}
+
+
+def test_a_neutrophil_with_far_lobes_is_counted_once(shared):
+    crops = [p for p in read_labelled(shared / "data" / "pbc", ["val"]) if p.cells[0].name == "segmented_neutrophil"]
+    cells = leukodiff.count([picture.path for picture in crops]).specimen.cells
+    middle = [cell for cell in cells if cell.counted and math.dist(cell.box.centre, (90, 90)) < 30]
+    assert Counter(Counter(cell.source for cell in middle).values()) == {1: len(crops)}

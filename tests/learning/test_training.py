@@ -64,7 +64,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
     assert not (tmp_path / "b" / "model").exists()
     said = []
     Training(pictures, tmp_path / "b-work", plan, said.append).write(tmp_path / "b" / "model")
-    assert [line.split()[1] for line in said if line.startswith("small")] == ["64", "96"]
+    assert [line.split()[1] for line in said if line.startswith("small-classifier:")] == ["64", "96"]
     whole, resumed = (load_method("network", tmp_path / run / "model").model.manifest for run in "ab")
     assert whole == resumed
     assert list(whole["classifiers"]) == ["small", "large"]

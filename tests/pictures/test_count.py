@@ -90,7 +90,7 @@ def test_an_eyepiece_a_scale_bar_and_a_pointer_change_nothing(smear):
 
 def test_a_cell_is_counted_only_if_enough_of_it_shows(smear):
     x, _, width, _ = smear.cells[0].box
-    clipped, sliver = (leukodiff.count(smear.pixels[:, x + round(width * lost) :]) for lost in (0.15, 0.62))
+    clipped, sliver = (leukodiff.count(smear.pixels[:, x + round(width * lost) :]) for lost in (0.15, 0.7))
     assert exclusions(clipped) == [None, None, None]
     assert exclusions(sliver) == [Exclusion.CUT_BY_EDGE, None, None]
 

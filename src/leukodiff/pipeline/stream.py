@@ -17,6 +17,7 @@ from leukodiff.pipeline.fields import Step
 from leukodiff.pipeline.parallel import thread_map
 from leukodiff.pipeline.spool import Spool
 from leukodiff.smear.edges import is_cut
+from leukodiff.smear.lobes import is_same_cell
 from leukodiff.smear.repeats import KnownCell, Match, Repeats
 from leukodiff.smear.stage import Stage
 from leukodiff.specimen import Flag, Skipped, Source
@@ -74,7 +75,7 @@ class Stream:
                 for entries, cells in mapped(_classified, self._batches(mapped(detect, steps))):
                     for entry in entries:
                         if entry.found and entry.match:
-                            self._add_row(entry, next(cells) if entry.needs_class else None, target)
+                            self._add_row(entry, next(cells) if entry.needs_class else None, target, len(shown))
                             shown.append((entry.found, entry.match.cell))
                         enough = sample and target is not None and self.leukocytes >= target
                         if enough or entry.found is None:
@@ -120,7 +121,8 @@ class Stream:
         entries = [_Entry(field, kept, found, match) for found, match in zip(field.cells, matches, strict=True)]
         return [*entries, _Entry(field, kept)]
 
-    def _add_row(self, entry: _Entry, cell: Cell | None, target: int | None) -> None:
+    def _add_row(self, entry: _Entry, cell: Cell | None, target: int | None, before: int) -> None:
+        """The last `before` rows are of the same field."""
         assert entry.found is not None and entry.match is not None
         field, view, known = entry.field, entry.found.view, entry.match.cell
         if entry.source is None:
@@ -137,6 +139,8 @@ class Stream:
                 exclusion = Exclusion.OUTSIDE_AREA
             if is_cut(cell, view.margin_um, field.lighting, field.source.scale.mpp):
                 exclusion = Exclusion.CUT_BY_EDGE
+            if any(is_same_cell(cell, other) for other in self.cells[len(self.cells) - before :]):
+                exclusion = Exclusion.DUPLICATE
         jpeg = self.spool.keep(cell.picture)
         self.cells.append(replace(cell, id=len(self.cells) + 1, source=entry.source, exclusion=exclusion, jpeg=jpeg))
         self.leukocytes += is_counted_leukocyte(self.cells[-1])

@@ -25,6 +25,7 @@ from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
 WINDOW_UM, WINDOW_PX = 25.6, 128
 MIDDLE = Point(WINDOW_PX / 2, WINDOW_PX / 2)
 ARTEFACT_SHARE, CLUMP_SHARE, HAIRY_SHARE = 0.085, 0.012, 0.01
+SMOOTH_RED_CELL_SHARE = 0.13  # in the second round
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,23 @@ class CellSampler:
             density *= views.inside_frame(rng, WINDOW_PX, MIDDLE, rng.uniform(5 if tight else 0, 8) / mpp, tight=tight)
         return _unoutlined(density, possible, rng, mpp)
 
+    def second_round(self, rng: Generator) -> CellSample:
+        """As a call, but often a red cell with no pale middle, which the first round takes for a lymphocyte."""
+        scene = (self.false_detections if self.false_detections and rng.random() < 0.5 else self.anything).draw(rng)
+        place = scene.centre if scene.label is Label.ARTEFACT else views.decoy(scene, rng)
+        if not place or rng.random() > SMOOTH_RED_CELL_SHARE:
+            return self(rng)
+        mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.25)
+        density = views.look_at(scene, rng, mpp, WINDOW_PX, at=place).density
+        if self.backdrops and rng.random() < 0.4:  # a crop's red cells lie at its edge, so fill the window with more
+            density = np.where(density[..., 1:2] > 0.08, density, self._red_cells(rng, mpp, 1))
+        if rng.random() < 0.7:
+            density = views.with_round_red_cell(density, rng, mpp, MIDDLE)
+        if rng.random() < 0.3:
+            density = views.odd_red_cells(density, rng, mpp, MIDDLE)
+        strength = 0.25 if rng.random() < 0.4 else 1
+        return _unoutlined(density, possible_classes(Label.ARTEFACT), rng, mpp, strength)
+
     def clump(self, rng: Generator) -> CellSample:
         """Cells that lie so far over each other that the detector finds one centre for them."""
         mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.25)
@@ -175,9 +193,9 @@ def plain_window(scene: Scene, side: int = WINDOW_PX) -> RgbArray:
     return augmentation.to_pixels(augmentation.to_light(view.density))
 
 
-def _unoutlined(density: Floats, possible: Mask, rng: Generator, mpp: float) -> CellSample:
+def _unoutlined(density: Floats, possible: Mask, rng: Generator, mpp: float, strength: float = 1) -> CellSample:
     return CellSample(
-        _photograph(augmentation.restain(density, rng, 1), rng, mpp, 1),
+        _photograph(augmentation.restain(density, rng, strength), rng, mpp, strength),
         possible.astype(np.float32),
         np.zeros(len(TRAINED_CLASSES), np.float32),
         np.zeros((2, WINDOW_PX, WINDOW_PX), np.float32),

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -151,15 +151,14 @@ class Training:
         return self._fit_classifier("large", LargeClassifier, schedule)
 
     def _fit_classifier(self, name: str, make: type[Classifier], schedule: Schedule) -> Classifier:
-        plan = self.plan
-        return self._fit(
-            f"{name}-classifier",
-            lambda: make(pretrained=plan.pretrained),
-            self.sampler,
-            losses.classifier_loss,
-            schedule,
-            (plan.fields, plan.recipe, plan.pretrained, TRAINED_CLASSES),
+        """A long round, then a short and gentle one with many more red cells."""
+        plan, loss = self.plan, losses.classifier_loss
+        choices = (plan.fields, plan.recipe, plan.pretrained, TRAINED_CLASSES)
+        first = self._fit(
+            f"{name}-classifier", lambda: make(pretrained=plan.pretrained), self.sampler, loss, schedule, choices
         )
+        again = replace(schedule, samples=schedule.samples // 10, rate=schedule.rate / 5, seed=schedule.seed + 2)
+        return self._fit(f"{name}-classifier-again", lambda: first, self.sampler.second_round, loss, again, choices)
 
     def _fit(
         self,

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from leukodiff.cells import Floats, Point
 from leukodiff.learning.labelled import UNKNOWN_LEUKOCYTE
-from leukodiff.learning.network.augmentation import blurred, factor
+from leukodiff.learning.network.augmentation import blurred, clouds, factor
 from leukodiff.learning.network.colour_masks import disc
 from leukodiff.learning.network.scenes import CELL, DRAWN, NUCLEUS, Scene
 from leukodiff.smear.lighting import GLASS
@@ -114,6 +114,21 @@ def odd_red_cells(density: Floats, rng: Generator, mpp: float, spot: Point) -> F
     if rng.random() < 0.7:
         change *= blurred(disc(density.shape, spot, rng.uniform(4, 5.5) / mpp).astype(np.float32), 0.5 / mpp)[..., None]
     return np.asarray(density + change, np.float32)
+
+
+def with_round_red_cell(density: Floats, rng: Generator, mpp: float, spot: Point) -> Floats:
+    """Put at `spot` a cell with no pale middle, in the colour of the red cells around it, as a spherocyte is."""
+    # Never a nucleus's colour, or smooth lymphocytes would be learnt as artefacts.
+    stained = density[(density[..., 1] > 0.12) & (density[..., 1] < 0.65 * DARKEST_RED_CELL)]
+    if len(stained) < 0.12 * density[..., 1].size:
+        return density
+    colour = np.median(stained, axis=0) * rng.uniform(0.85, 1.3) * np.exp(rng.normal(0, 0.08, 3))
+    ys, xs = np.indices(density.shape[:2]) - np.array([spot.y, spot.x])[:, None, None]
+    rim = rng.uniform(3.2, 5.2) * np.exp(rng.uniform(0.02, 0.09) * clouds(rng, len(density), int(rng.integers(4, 22))))
+    beyond = np.hypot(xs, ys) * mpp - rim
+    cleared = density * np.clip((beyond - rng.uniform(-0.8, 1.5)) * 2, 0, 1)[..., None]
+    body = colour * np.exp(0.04 * clouds(rng, len(density), 12))[..., None]
+    return np.asarray(cleared + (body - cleared) * np.clip(0.5 - beyond * 2, 0, 1)[..., None], np.float32)
 
 
 def inside_frame(rng: Generator, side: int, centre: Point, nearest_px: float, *, tight: bool) -> Floats:

@@ -15,13 +15,11 @@ from leukodiff.methods.masks import Grey
 from leukodiff.methods.mircic import detection, features, network
 from leukodiff.methods.mircic.correction import correct, correction_image, restain, stain_strength, to_grey
 from leukodiff.methods.protocol import Reading, Traits
-from leukodiff.methods.suppression import suppress
 from leukodiff.model_folder import open_model
 from leukodiff.smear.lighting import GLASS
 
 LABELS = (Label.NEUTROPHIL, Label.LYMPHOCYTE, Label.MONOCYTE, Label.EOSINOPHIL, Label.ARTEFACT)  # the last is "dirt"
 WINDOW_PX = 48  # leaves the crop room to move onto its maximum
-ONE_CELL_PX = 18  # two maxima closer than this are one cell
 SPECK_PX = 8  # one dark speck far from the nucleus would double its hull
 
 
@@ -58,7 +56,7 @@ class MircicSteps:
         return grey < detection.nucleus_threshold(grey, self.lightest_nucleus)
 
     def find(self, fields: Sequence[RgbArray]) -> list[list[Point]]:
-        return [_one_for_each_cell(detection.gaussian_filter(self.binary(field))) for field in fields]
+        return [detection.maxima(detection.gaussian_filter(self.binary(field))) for field in fields]
 
     def window_binary(self, grey: Grey) -> Mask:
         """One threshold for the whole window, set by the nucleus in its middle."""
@@ -97,13 +95,6 @@ class Mircic(MircicSteps):
         # A network that answers with several classes, or with none, has met a cell unlike those that it learnt.
         strangeness = evidence.strangeness if network.is_sure(outputs) else max(evidence.strangeness, 2)
         return Reading(replace(evidence, strangeness=strangeness), _outline(crop))
-
-
-def _one_for_each_cell(filtered: Floats) -> list[Point]:
-    """A long nucleus can give two maxima."""
-    places = np.array(detection.maxima(filtered), np.float32).reshape(-1, 2)
-    columns, rows = places.astype(int).T
-    return [Point(x, y) for x, y in suppress(places, filtered[rows, columns], ONE_CELL_PX).tolist()]
 
 
 def _outline(crop: Crop) -> Outline | None:

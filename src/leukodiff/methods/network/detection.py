@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 
 from leukodiff.cells import Floats, Point, RgbArray
-from leukodiff.methods.suppression import suppress
 from leukodiff.smear.lighting import GLASS
 from leukodiff.smear.runtime import Network
 
 STRIDE = 4  # pixels of the field to one square of the map
-NEAREST_UM = 5.5  # two centres closer than this are one cell
+NEAREST_UM = 5.0  # two centres closer than this are one cell
 MARGIN = 4  # pixels of glass around a field, so that a cell cut by its edge still has a centre on the map
 
 
@@ -33,7 +32,12 @@ def find_centres(detector: Network, fields: Sequence[RgbArray], mpp: float, thre
 
 
 def _peaks(answer: Floats, least_odds: float, nearest_px: float) -> Floats:
+    """Each likely square points at a centre. In a clump the map is a plateau, so its own peaks would be too few."""
     odds = answer[0]
-    rows, columns = np.nonzero((odds >= least_odds) & (odds >= cv2.dilate(odds, np.ones((3, 3), np.uint8))))
+    rows, columns = np.nonzero(odds >= least_odds)
     places = (np.column_stack([columns, rows]) + 0.5 + answer[1:, rows, columns].T) * STRIDE
-    return suppress(places, odds[rows, columns], nearest_px)
+    kept: list[int] = []
+    for peak in np.argsort(-odds[rows, columns], kind="stable"):  # non-maximum suppression
+        if not kept or np.hypot(*(places[kept] - places[peak]).T).min() >= nearest_px:
+            kept.append(peak)
+    return np.asarray(places[kept], np.float32)
