@@ -74,9 +74,11 @@ def test_two_magnifications_keep_their_own_scales(smear, film):
 
 
 def test_a_given_scale_is_used_and_doubted_if_the_red_cells_disagree(smear):
-    right, wrong = (leukodiff.count(smear.pixels, mpp=mpp) for mpp in (0.21, 0.5))
+    right, wrong = (leukodiff.count(smear.pixels, mpp=mpp) for mpp in (0.21, 0.1))
     assert (right.specimen.sources[0].scale.mpp, right.specimen.sources[0].scale.origin) == (0.21, ScaleOrigin.USER)
     assert "scale_doubtful" in codes(wrong) - codes(right)
+    with pytest.raises(leukodiff.LeukodiffError, match=r"taken for leukocytes\. The scale was given as 0\.5"):
+        leukodiff.count(smear.pixels, mpp=0.5)
 
 
 def test_an_eyepiece_a_scale_bar_and_a_pointer_change_nothing(smear):

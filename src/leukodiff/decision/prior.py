@@ -26,7 +26,6 @@ ORDINARY_BLOOD = {
     "basophil": 0.007,
     "metamyelocyte": 0.002,
     "myelocyte": 0.002,
-    "promyelocyte": 0.003,
     "blast": 0.01,  # more than blood holds, so that a clear blast is called one even when it is alone
     "nucleated_red_cell": 0.002,
     "smudge": 0.01,

@@ -68,7 +68,13 @@ class Pipeline:
             noun = "inputs" if others else "pictures"
             several = InputError(f"None of the {len(refused):,} {noun} can be counted. The first is {refused[0]}")
             raise several if len(refused) > 1 else refused[0]
-        check_channel_order(stream.cells[first_cell:], name, stream.sources[before:])
+        try:
+            check_channel_order(stream.cells[first_cell:], name, stream.sources[before:])
+        except NotABloodFilmError as error:
+            # At a scale that is far too large, red cells pass for leukocytes with red nuclei.
+            for doubt in (flag for flag in stream.flags if flag.code == "scale_doubtful"):
+                raise InputError(f"In {name}, red cells seem to be taken for leukocytes. {doubt.message}") from error
+            raise
         stream.skipped += [
             Skipped(fault.name, fault.cause) if isinstance(fault, PictureError) else Skipped(name, str(fault))
             for fault in refused

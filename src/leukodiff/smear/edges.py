@@ -9,7 +9,7 @@ from leukodiff.cells import Cell
 from leukodiff.smear.lighting import Lighting
 
 TOUCHING_UM = 1.0
-LEAST_SHOWN = 0.45  # the estimate runs low, because no cell fills the circle around it
+LEAST_SHOWN = 0.42  # half a cell can be classed, and the estimate of a half can be a tenth out
 SURELY_INSIDE_UM = 4.5  # the middle of half a monocyte is nearer than this to the cut
 
 
