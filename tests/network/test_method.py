@@ -12,7 +12,7 @@ from shapely import Polygon
 import leukodiff
 from leukodiff.classes import MACHINE_LABELS, NORMAL_LEUKOCYTES, Label
 from leukodiff.decision import Rules, decide_alone
-from leukodiff.demo import draw_smear
+from leukodiff.demo import draw_cell, draw_smear
 from leukodiff.errors import ModelError
 from leukodiff.evidence import Evidence
 from leukodiff.methods.network.ensemble import Classifier, Ensemble
@@ -113,3 +113,11 @@ def test_the_model_card_states_the_thresholds_in_force():
     tables, card = runpy.run_path(root / "benchmarks" / "thresholds.py"), root / "docs" / "model-card.md"
     for row in (*tables["referrals"](), *tables["film_alarms"]()):
         assert " | ".join(row) in card.read_text(encoding="utf-8")
+
+
+def test_a_cells_evidence_does_not_depend_on_the_others_in_its_batch():
+    method = load_method()
+    mpp, side = method.traits.window_um / method.traits.window_px, method.traits.window_um
+    windows = [draw_cell(label, 0, mpp, side)[0] for label in NORMAL_LEUKOCYTES]
+    for window, together in zip(windows, method.classify(windows), strict=True):
+        assert np.array_equal(method.classify([window])[0].evidence.probabilities, together.evidence.probabilities)

@@ -20,7 +20,14 @@ def fields():
 
 
 def rows(result):
-    return [(cell.source, cell.box, cell.label, cell.verdict, cell.exclusion) for cell in result.specimen.cells]
+    return [(cell.source, cell.box, cell.exclusion, cell.label, near(cell.verdict)) for cell in result.specimen.cells]
+
+
+def near(verdict):
+    """The last digits follow the order in which a specimen's cells are summed."""
+    return vars(verdict) | {
+        name: pytest.approx(getattr(verdict, name), rel=1e-6) for name in ("confidence", "suspicion")
+    }
 
 
 def test_fields_added_one_at_a_time_give_the_count_of_all_at_once(tmp_path):

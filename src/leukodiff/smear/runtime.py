@@ -13,15 +13,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-PIXELS_A_RUN = 80_000  # larger batches fall out of the processor's cache and run slower
+# Under two of a classifier's windows. In a batch, and most of all in whole numbers, one would sway another's answer.
+PIXELS_A_RUN = 32_000
 
 
 class Network:
     """A network from a batch of RGB pictures to some arrays. Each call uses one core; threads may share it."""
 
     def __init__(self, onnx: bytes) -> None:
-        # Whole-number products take their scale from all of a batch, so one picture would sway another's answer.
-        self._one_by_one = b"DynamicQuantizeLinear" in onnx
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
@@ -32,7 +31,7 @@ class Network:
 
     def __call__(self, pictures: Sequence[RgbArray] | RgbArray) -> list[Floats]:
         """Return each output for all `pictures`, of which there is at least one, all of one size."""
-        step = 1 if self._one_by_one else max(1, 3 * PIXELS_A_RUN // pictures[0].size)
+        step = max(1, 3 * PIXELS_A_RUN // pictures[0].size)
         runs = [
             self._session.run(None, {"pixels": np.ascontiguousarray(pictures[start : start + step])})
             for start in range(0, len(pictures), step)
