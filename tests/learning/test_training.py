@@ -51,12 +51,12 @@ def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
     from leukodiff.learning.network.training import Plan, Training
 
     pictures = read_for_training([class_folders(tmp_path / "set", {Label.NEUTROPHIL: 14, Label.LYMPHOCYTE: 14})])
-    plan = Plan(cells=96, large_cells=32, fields=64, patches=64, pretrained=False)
+    plan = Plan(cells=12, fields=64, patches=64, pretrained=False, batch=4)
     monkeypatch.setattr(loop, "SAVE_EVERY_S", 0)
     Training(pictures, tmp_path / "a-work", plan, print).write(tmp_path / "a" / "model")
 
     def stop_midway(line):
-        if line.startswith("small-classifier: 32 "):
+        if line.startswith("classifiers: 4 "):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -64,7 +64,7 @@ def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
     assert not (tmp_path / "b" / "model").exists()
     said = []
     Training(pictures, tmp_path / "b-work", plan, said.append).write(tmp_path / "b" / "model")
-    assert [line.split()[1] for line in said if line.startswith("small-classifier:")] == ["64", "96"]
+    assert [line.split()[1] for line in said if line.startswith("classifiers:")] == ["8", "12"]
     whole, resumed = (load_method("network", tmp_path / run / "model").model.manifest for run in "ab")
     assert whole == resumed
-    assert list(whole["classifiers"]) == ["small", "large"]
+    assert list(whole["classifiers"]) == ["small", "medium", "large"]

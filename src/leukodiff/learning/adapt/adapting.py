@@ -17,7 +17,7 @@ from leukodiff.errors import InputError, ModelError
 from leukodiff.learning.adapt.examples import Example
 from leukodiff.learning.adapt.refit import refit
 from leukodiff.learning.labelled import NAMES
-from leukodiff.learning.network.calibration import best_sharpness
+from leukodiff.learning.network.sharpness import best_sharpness
 from leukodiff.learning.network.targets import possible_classes
 from leukodiff.methods.network.ensemble import Ensemble
 from leukodiff.methods.network.head import Head

@@ -1,5 +1,6 @@
 """The networks. Each takes uint8 pictures as (batch, rows, columns, 3), just as `count` passes them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import timm
@@ -13,6 +14,8 @@ from leukodiff.smear.lighting import GLASS
 
 EMBEDDING = 192
 MIDDLE = slice(WINDOW_PX // 4, WINDOW_PX * 3 // 4)
+INNER_PX = 112  # of the window, which holds the largest cell
+INNER = slice((WINDOW_PX - INNER_PX) // 2, (WINDOW_PX + INNER_PX) // 2)
 
 
 def _darkness(pixels: Tensor) -> Tensor:
@@ -32,11 +35,12 @@ def _normalised(pixels: Tensor, hue_removed: float) -> tuple[Tensor, Tensor]:
     """Give the window's middle one contrast, which takes out a stain's depth and some of its hue.
 
     Returns the pictures, in about the range that ImageNet's have, and the log of the contrast that each channel had.
+    Without that, a dark red cell and a smooth nucleus would be the same grey disc.
     """
     darkness = _darkness(pixels)
     contrast = (darkness[:, :, MIDDLE, MIDDLE].square().mean((2, 3), keepdim=True).sqrt() + 0.25).log()
     taken_out = hue_removed * contrast + (1 - hue_removed) * contrast.mean(1, keepdim=True)
-    return 1.6 - 2 * darkness / taken_out.exp(), contrast.flatten(1)
+    return 1.6 - 2 * darkness / taken_out.exp(), 2 * contrast.flatten(1)
 
 
 def _embedder(features: int) -> nn.Sequential:
@@ -47,16 +51,22 @@ def _head() -> nn.Sequential:
     return nn.Sequential(nn.Dropout(0.1), nn.Linear(EMBEDDING, len(TRAINED_CLASSES)))
 
 
+def _slow_early_layers(whole: Any, blocks: Sequence[Any], last_pace: float) -> None:
+    """Layer-wise decay of the learning rate: what the early layers know holds for any picture."""
+    for depth, module in enumerate([whole, *blocks]):
+        module.pace = last_pace * 0.18 ** (1 - depth / len(blocks))
+
+
 class SmallClassifier(nn.Module):
     """Gives the middle cell's embedding, from which a linear head tells its class, and its masks at half size."""
 
-    backbone_name = "mobilenetv3_large_100.ra_in1k"
+    backbone_name = "mobilenetv3_small_100.lamb_in1k"
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
-        self.backbone = timm.create_model(self.backbone_name, pretrained=pretrained, features_only=True)
-        channels = [16, 24, 40, 112, 960]
-        self.embed, self.head = _embedder(channels[-1] + 3), _head()
+        backbone: Any = timm.create_model(self.backbone_name, pretrained=pretrained, features_only=True)
+        channels = backbone.feature_info.channels()
+        self.backbone, self.embed, self.head = backbone, _embedder(channels[-1] + 3), _head()
         widths = [8, 16, 32, 32]
         self.across = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in zip(channels, widths, strict=False))
         self.merge = nn.ModuleList([_convolution(16, 8), _convolution(32, 16), _convolution(32, 32)])
@@ -65,26 +75,40 @@ class SmallClassifier(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         pictures, contrast = _normalised(pixels, 1)
         stages = self.backbone(pictures)
-        # Without the contrast, a dark red cell and a smooth nucleus would be the same grey disc.
-        embedding = self.embed(torch.cat([stages[-1].mean((2, 3)), 2 * contrast], dim=1))
+        embedding = self.embed(torch.cat([stages[-1].mean((2, 3)), contrast], dim=1))
         masks = self.across[3](stages[3])
         for level in (2, 1, 0):
             masks = functional.interpolate(self.merge[level](masks), scale_factor=2) + self.across[level](stages[level])
         return embedding, self.finest(masks)
 
 
+class MediumClassifier(nn.Module):
+    """A second opinion. It gives the embedding alone."""
+
+    backbone_name = "mobilenetv3_large_100.ra_in1k"
+
+    def __init__(self, *, pretrained: bool = True) -> None:
+        super().__init__()
+        backbone: Any = timm.create_model(self.backbone_name, pretrained=pretrained, features_only=True)
+        self.backbone, self.embed, self.head = backbone, _embedder(backbone.feature_info.channels()[-1] + 3), _head()
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        pictures, contrast = _normalised(pixels, 1)
+        return (self.embed(torch.cat([self.backbone(pictures)[-1].mean((2, 3)), contrast], dim=1)),)
+
+
 class LargeClassifier(nn.Module):
-    """A vision transformer, for a second opinion. It gives the embedding alone.
+    """A vision transformer, for a third opinion. It gives the embedding alone.
 
     To halve its cost it leaves out the window's corners, then all but the cell itself, and the last two blocks.
     """
 
     backbone_name = "vit_small_patch14_dinov2.lvd142m"
-    SIDE, BLOCKS, FROZEN, WIDE_BLOCKS = 112, 10, 2, 6
+    BLOCKS, WIDE_BLOCKS = 10, 6
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
-        whole: Any = timm.create_model(self.backbone_name, pretrained=pretrained, img_size=self.SIDE)
+        whole: Any = timm.create_model(self.backbone_name, pretrained=pretrained, img_size=INNER_PX)
         self.patches, self.blocks = whole.patch_embed.proj, whole.blocks[: self.BLOCKS]
         self.norm = nn.LayerNorm(whole.embed_dim, elementwise_affine=False)
         across = torch.arange(8) - 3.5
@@ -94,29 +118,53 @@ class LargeClassifier(nn.Module):
         self.positions = nn.Buffer(whole.pos_embed.detach()[:, 1:][:, self.order])
         self.class_token = nn.Buffer((whole.cls_token + whole.pos_embed[:, :1]).detach())
         self.embed, self.head = _embedder(2 * whole.embed_dim + 3), _head()
-        self.patches.requires_grad_(False)
-        for depth, block in enumerate(self.blocks):
+        _slow_early_layers(self.patches, self.blocks, 0.1)
+        for block in self.blocks:
             block.attn.fused_attn = False  # on so few tokens, plain products are quicker
-            block.requires_grad_(depth >= self.FROZEN)
-            block.pace = 0.12 * 0.85 ** (self.BLOCKS - 1 - depth)  # what the early blocks know holds for any picture
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         pictures, contrast = _normalised(pixels, 0.5)
-        margin = (WINDOW_PX - self.SIDE) // 2
         # Half precision is much quicker where the processor has it, and only slower elsewhere.
         quick = self.training and (pixels.is_cuda or torch.cpu._is_avx512_bf16_supported())
         with torch.autocast(pixels.device.type, torch.bfloat16, enabled=quick):
-            patches = self.patches(pictures[:, :, margin:-margin, margin:-margin]).flatten(2).transpose(1, 2)
+            patches = self.patches(pictures[:, :, INNER, INNER]).flatten(2).transpose(1, 2)
             tokens = torch.cat(
                 [self.class_token.expand(pixels.shape[0], -1, -1), patches[:, self.order] + self.positions], 1
             )
             for depth, block in enumerate(self.blocks):
                 tokens = block(tokens[:, :33] if depth == self.WIDE_BLOCKS else tokens)
         tokens = self.norm(tokens.float())
-        return (self.embed(torch.cat([tokens[:, 0], tokens[:, 1:25].mean(1), 2 * contrast], dim=1)),)
+        return (self.embed(torch.cat([tokens[:, 0], tokens[:, 1:25].mean(1), contrast], dim=1)),)
 
 
-Classifier = SmallClassifier | LargeClassifier
+class Teacher(nn.Module):
+    """Too slow to ship. It sees the cell enlarged, and the shipped classifiers learn to answer as it does."""
+
+    def __init__(self, backbone_name: str, side_px: int, pace: float, *, pretrained: bool, **options: Any) -> None:
+        super().__init__()
+        self.backbone_name, self.side_px = backbone_name, side_px
+        backbone: Any = timm.create_model(backbone_name, pretrained, num_classes=0, drop_path_rate=0.1, **options)
+        self.backbone, self.embed, self.head = backbone, _embedder(backbone.num_features + 3), _head()
+        blocks = [module for module in self.backbone.modules() if type(module).__name__.endswith("Block")]
+        _slow_early_layers(self.backbone, blocks, pace)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        pictures, contrast = _normalised(pixels, 0.5)
+        enlarged = functional.interpolate(pictures[:, :, INNER, INNER], self.side_px, mode="bilinear")
+        return (self.embed(torch.cat([self.backbone(enlarged), contrast], dim=1)),)
+
+
+def new_classifiers(*, pretrained: bool) -> nn.ModuleDict:
+    """In the order in which a count asks them."""
+    makers = {"small": SmallClassifier, "medium": MediumClassifier, "large": LargeClassifier}
+    return nn.ModuleDict({name: make(pretrained=pretrained) for name, make in makers.items()})
+
+
+def new_teachers(*, pretrained: bool) -> nn.ModuleDict:
+    """A transformer and a convolutional network, which err on different cells."""
+    transformer = Teacher("vit_base_patch14_dinov2.lvd142m", 154, 0.1, pretrained=pretrained, img_size=154)
+    convolutional = Teacher("convnext_tiny.fb_in22k_ft_in1k", 192, 0.3, pretrained=pretrained)
+    return nn.ModuleDict({"transformer": transformer, "convolutional": convolutional})
 
 
 class Detector(nn.Module):

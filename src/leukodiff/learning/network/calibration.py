@@ -6,23 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leukodiff.cells import PICTURE_UM, Floats, Mask
+from leukodiff.cells import PICTURE_UM, Floats, Mask, RgbArray
 from leukodiff.classes import LEUKOCYTES
 from leukodiff.decision.verdicts import class_map
 from leukodiff.learning.network.cell_samples import WINDOW_PX, WINDOW_UM, CellSampler, plain_window
 from leukodiff.learning.network.scenes import Scene
+from leukodiff.learning.network.sharpness import best_sharpness
 from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
+from leukodiff.learning.network.workers import in_processes
 from leukodiff.methods.network.ensemble import Classifier, Ensemble
 from leukodiff.methods.network.head import Head
 from leukodiff.smear.lighting import even_lighting
-from leukodiff.smear.runtime import Network, softmax
+from leukodiff.smear.runtime import Network
 from leukodiff.smear.stain import nuclear_density, stain_of
 
 ANCHORS = 4000
 BLASTS_CAUGHT = 0.98
 RULE_OUT_RANGE = 0.02, 0.1  # wrong labels among the blasts must not drive the threshold to nothing
 FAMILIAR_SHARE = 0.995
-WRONG_LABELS = 0.01  # without this, a few errors in public labels would make every cell seem unsure
 
 
 class Trained(NamedTuple):
@@ -39,20 +40,32 @@ def calibrate(
 
     Each validation cell is seen twice, as it is and augmented, since users' cells will be like neither exactly.
     """
-    rng, classes = np.random.default_rng(seed), class_map(TRAINED_CLASSES)
-    anchors = [sampler(rng) for _ in range(min(ANCHORS, 4 * len(sampler.cells.scenes)))]
-    cells = [scene for scene in val if scene.name]
-    windows = [plain_window(scene) for scene in cells] + [sampler.augmented(scene, rng, 1).pixels for scene in cells]
-    possible = np.array([possible_classes(scene.name or "") for scene in cells] * 2)
-    embeddings = [one.network(windows)[0] for one in trained]
+    classes, cells = class_map(TRAINED_CLASSES), [scene for scene in val if scene.name]
+
+    def embedded(window: RgbArray) -> list[Floats]:
+        return [one.network([window])[0][0] for one in trained]
+
+    def anchor(number: int) -> tuple[Mask, list[Floats]]:
+        sample = sampler(np.random.default_rng([seed, 0, number]))
+        return sample.possible > 0, embedded(sample.pixels)
+
+    def views(number: int) -> list[list[Floats]]:
+        augmented = sampler.augmented(cells[number], np.random.default_rng([seed, 1, number]), 1)
+        return [embedded(plain_window(cells[number])), embedded(augmented.pixels)]
+
+    anchor_classes, anchors = zip(
+        *in_processes(anchor, range(min(ANCHORS, 4 * len(sampler.cells.scenes)))), strict=True
+    )
+    embeddings = list(np.concatenate(list(in_processes(views, range(len(cells))))).swapaxes(0, 1))  # by classifier
+    possible = np.repeat([possible_classes(scene.name or "") for scene in cells], 2, axis=0)
     logits = [own @ one.weights + one.bias for one, own in zip(trained, embeddings, strict=True)]
     pooled = np.average(logits, axis=0, weights=[one.weight for one in trained])
     sharpness, classifiers = best_sharpness(pooled, possible, TRAINED_CLASSES), []
-    for (network, weights, bias, weight), own in zip(trained, embeddings, strict=True):
+    for (network, weights, bias, weight), own, known in zip(
+        trained, embeddings, np.swapaxes(anchors, 0, 1), strict=True
+    ):
         layer = weights * sharpness, bias * sharpness
-        head = Head(
-            *layer, network([a.pixels for a in anchors])[0], np.array([a.possible > 0 for a in anchors]), *layer
-        )
+        head = Head(*layer, known, np.array(anchor_classes), *layer)
         furthest = round(float(np.quantile(head.distance(own), FAMILIAR_SHARE)), 4)
         classifiers.append(Classifier(network, head, weight, furthest))
     ensemble = Ensemble(TRAINED_CLASSES, tuple(classifiers))
@@ -65,17 +78,6 @@ def calibrate(
         "training_mix": [round(share, 5) for share in mix.tolist()],
         "rules": {"rule_out": round(float(rule_out), 4)},
     }
-
-
-def best_sharpness(logits: Floats, possible: Mask, classes: tuple[str, ...]) -> np.float32:
-    """Temperature scaling, judged on the labels that users see."""
-    fold = class_map(classes).fold
-    right = possible @ fold > 0
-
-    def surprise(sharpness: np.float32) -> float:
-        return float(-np.log(((softmax(logits * sharpness) @ fold) * right).sum(axis=1) + WRONG_LABELS).mean())
-
-    return np.float32(min(np.geomspace(0.3, 3, 61, dtype=np.float32), key=surprise))
 
 
 def known_stains(scenes: Sequence[Scene]) -> list[tuple[float, ...]]:

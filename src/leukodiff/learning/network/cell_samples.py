@@ -15,17 +15,16 @@ from numpy.random import Generator
 
 from leukodiff.cells import Floats, Mask, Point, RgbArray
 from leukodiff.classes import Label
-from leukodiff.learning.network import augmentation, views
+from leukodiff.learning.network import augmentation, cytoplasm, views
 from leukodiff.learning.network.colour_masks import grown, hull
-from leukodiff.learning.network.crowds import Crowds, lay, places_in_crowd
+from leukodiff.learning.network.crowds import CROWDING, Crowds, lay, places_in_crowd
 from leukodiff.learning.network.debris import draw_debris
 from leukodiff.learning.network.scenes import Scene
 from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
 
 WINDOW_UM, WINDOW_PX = 25.6, 128
 MIDDLE = Point(WINDOW_PX / 2, WINDOW_PX / 2)
-ARTEFACT_SHARE, CLUMP_SHARE, HAIRY_SHARE = 0.085, 0.012, 0.01
-SMOOTH_RED_CELL_SHARE = 0.13  # in the second round
+ARTEFACT_SHARE, SMOOTH_RED_CELL_SHARE, CLUMP_SHARE, HAIRY_SHARE = 0.085, 0.04, 0.012, 0.008
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class CellSample(NamedTuple):
     pixels: RgbArray
     possible: Floats  # 1 for each class that the label allows
     expected: Floats  # log odds of each class in the cell's laboratory, against all laboratories
-    masks: Floats  # (2, rows, columns): cell and nucleus
+    masks: Floats  # (2, rows, columns): cell and nucleus, at half size
     masks_known: Floats  # (2,)
 
 
@@ -51,14 +50,16 @@ class CellSampler:
         self.anything = views.Pool(scenes, 0.15, by_class=False)
         self.fields = views.Pool([scene for scene in scenes if not scene.name] or scenes, 0, by_class=False)
         self.false_detections = views.Pool(false_detections)
-        self.roomy_lymphocytes = views.Pool([scene for scene in scenes if _is_roomy_lymphocyte(scene)])
+        self.roomy_lymphocytes = views.Pool([scene for scene in scenes if cytoplasm.is_roomy_lymphocyte(scene)])
         self.expected = _expected_classes(self.cells, recipe.discount)
 
     def __call__(self, rng: Generator) -> CellSample:
         lot = rng.random()
         if lot < ARTEFACT_SHARE:
             return self.artefact(rng)
-        if lot < ARTEFACT_SHARE + CLUMP_SHARE and self.crowds:
+        if lot < ARTEFACT_SHARE + SMOOTH_RED_CELL_SHARE:
+            return self.smooth_red_cell(rng)
+        if lot < ARTEFACT_SHARE + SMOOTH_RED_CELL_SHARE + CLUMP_SHARE and self.crowds:
             return self.clump(rng)
         if lot > 1 - HAIRY_SHARE and self.roomy_lymphocytes:
             return self.augmented(self.roomy_lymphocytes.draw(rng), rng, 1, hairy=True)
@@ -69,7 +70,7 @@ class CellSampler:
         centre = Point(*(MIDDLE + rng.normal(0, 3.5, 2)))
         view = views.look_at(scene, rng, mpp, WINDOW_PX, to=centre)
         if hairy:
-            _grow_hairs(view, rng, mpp, centre)
+            cytoplasm.grow_hairs(view, rng, mpp, centre)
         if strength == 1 and self.recipe.transplant and self.backdrops and self.crowds:
             self._transplant(scene, view, rng, mpp, centre)
         if rng.random() < 0.04 * strength:
@@ -88,7 +89,9 @@ class CellSampler:
             _photograph(density, rng, mpp, strength),
             possible_classes(Label.ABNORMAL_LYMPHOCYTE if hairy else scene.name or "").astype(np.float32),
             np.zeros(len(TRAINED_CLASSES), np.float32) + (0 if hairy else self.expected.get(scene.dataset, 0)),
-            masks,
+            np.array(
+                [cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for mask in masks], np.float32
+            ),
             np.array([scene.cell_known, scene.nucleus_known], np.float32),
         )
 
@@ -99,7 +102,7 @@ class CellSampler:
         if not scene.cell_known:
             return
         if rng.random() < 0.65:
-            _restain_cytoplasm(view, stain, rng, mpp)
+            cytoplasm.restain(view, stain, rng, mpp)
         if rng.random() < 0.6:
             if scene.label in (Label.BLAST, Label.LYMPHOCYTE) and scene.nucleus_known and rng.random() < 0.15:
                 # Lymphoblasts have hardly any cytoplasm. Lymphocytes lose theirs too, so that the nucleus must decide.
@@ -109,16 +112,17 @@ class CellSampler:
             background = augmentation.borrow_stain(background, host.stain, stain)
             background *= 0 if rng.random() < 0.15 else augmentation.factor(rng, 1.5)  # some stains dissolve red cells
             view.density = views.paste(background, view, mpp)
-        if rng.random() < 0.17:
+        if rng.random() < (0.33 if scene.label in CROWDING else 0.17):
             self._crowd(scene, view, stain, rng, mpp, centre)
 
     def _crowd(
         self, scene: Scene, view: views.View, stain: Sequence[float], rng: Generator, mpp: float, centre: Point
     ) -> None:
         """Press other cells against this one: some under it, and some over its rim."""
-        members = [scene, *self.crowds.members(rng, rng.choice([1, 2, 3, 6]), scene if rng.random() < 0.5 else None)]
+        others = rng.choice([1, 2, 3, 6, 10])
+        members = [scene, *self.crowds.members(rng, others, scene if rng.random() < 0.5 else None)]
         radii = np.array([views.radius_um(member) / mpp for member in members])
-        for index, place in places_in_crowd(rng, radii, centre, rng.uniform(0.72, 1.2), WINDOW_PX).items():
+        for index, place in places_in_crowd(rng, radii, centre, rng.triangular(0.66, 0.78, 1.25), WINDOW_PX).items():
             if index:
                 crowded = view.density.copy()
                 cover = lay(crowded, members[index], rng, mpp, place, stain)
@@ -152,12 +156,12 @@ class CellSampler:
             density *= views.inside_frame(rng, WINDOW_PX, MIDDLE, rng.uniform(5 if tight else 0, 8) / mpp, tight=tight)
         return _unoutlined(density, possible, rng, mpp)
 
-    def second_round(self, rng: Generator) -> CellSample:
-        """As a call, but often a red cell with no pale middle, which the first round takes for a lymphocyte."""
+    def smooth_red_cell(self, rng: Generator) -> CellSample:
+        """A red cell with no pale middle, which is otherwise taken for a lymphocyte."""
         scene = (self.false_detections if self.false_detections and rng.random() < 0.5 else self.anything).draw(rng)
         place = scene.centre if scene.label is Label.ARTEFACT else views.decoy(scene, rng)
-        if not place or rng.random() > SMOOTH_RED_CELL_SHARE:
-            return self(rng)
+        if not place:
+            return self.artefact(rng)
         mpp = WINDOW_UM / WINDOW_PX * augmentation.factor(rng, 1.25)
         density = views.look_at(scene, rng, mpp, WINDOW_PX, at=place).density
         if self.backdrops and rng.random() < 0.4:  # a crop's red cells lie at its edge, so fill the window with more
@@ -198,7 +202,7 @@ def _unoutlined(density: Floats, possible: Mask, rng: Generator, mpp: float, str
         _photograph(augmentation.restain(density, rng, strength), rng, mpp, strength),
         possible.astype(np.float32),
         np.zeros(len(TRAINED_CLASSES), np.float32),
-        np.zeros((2, WINDOW_PX, WINDOW_PX), np.float32),
+        np.zeros((2, WINDOW_PX // 2, WINDOW_PX // 2), np.float32),
         np.zeros(2, np.float32),
     )
 
@@ -209,37 +213,6 @@ def _photograph(density: Floats, rng: Generator, mpp: float, strength: float) ->
     for _ in range(rng.integers(1, 4) if rng.random() < 0.13 * strength else 0):
         pixels = np.asarray(cv2.medianBlur(pixels, 5), np.uint8)
     return pixels
-
-
-def _restain_cytoplasm(view: views.View, stain: Sequence[float], rng: Generator, mpp: float) -> None:
-    """Laboratories differ most in how deeply they stain cytoplasm and its granules."""
-    cytoplasm = augmentation.blurred(view.cell - view.nucleus, 0.25 / mpp)[..., None]
-    gains = augmentation.factor(rng, 1.5) * np.exp(rng.normal(0, 0.07, 3))
-    grain = view.density - augmentation.blurred(view.density, 0.6 / mpp)
-    change = view.density * (gains - 1).astype(np.float32) + grain * np.float32(augmentation.factor(rng, 1.7) - 1)
-    if rng.random() < 0.35:  # a cell that has not spread out is dark throughout
-        change += (np.array(stain, np.float32) - view.density) * np.float32(rng.uniform(0, 0.35))
-    view.density += cytoplasm * change
-
-
-def _is_roomy_lymphocyte(scene: Scene) -> bool:
-    if scene.label is not Label.LYMPHOCYTE or not scene.nucleus_known:
-        return False
-    mask = scene.layers[::3, ::3, 3]
-    return bool((mask == mask.max()).sum() < 0.65 * np.count_nonzero(mask))
-
-
-def _grow_hairs(view: views.View, rng: Generator, mpp: float, centre: Point) -> None:
-    """Fray the cytoplasm's rim into fine projections, since no training set has hairy or villous cells."""
-    ys, xs = np.indices(view.cell.shape, np.float32) - np.array([centre.y, centre.x], np.float32)[:, None, None]
-    lengths = rng.random(rng.integers(40, 150)) ** 1.5 * rng.uniform(1.5, 3) / mpp
-    reach = np.interp(np.arctan2(ys, xs), np.linspace(-np.pi, np.pi, len(lengths)), lengths)
-    reach = reach * np.exp(0.3 * augmentation.clouds(rng, WINDOW_PX, 24))
-    beyond = cv2.distanceTransform((view.cell < 0.5).astype(np.uint8), cv2.DIST_L2, 3)
-    hairs = np.clip((reach - beyond) * mpp, 0, 1).astype(np.float32) * (1 - view.cell) * np.float32(rng.uniform(0.6, 1))
-    cytoplasm = np.average(view.density, axis=(0, 1), weights=np.maximum(view.cell - view.nucleus, 1e-6))
-    view.density += (cytoplasm.astype(np.float32) - view.density) * hairs[..., None]
-    view.cell = view.cell + hairs
 
 
 def _beside(centre: Point, rng: Generator, distance_px: float) -> Point:

@@ -48,6 +48,7 @@ def places_in_crowd(
 ) -> dict[int, Point]:
     """Place each cell that fits in the square. At a `spacing` of 1 they touch, and below it they overlap."""
     places = {0: first} if len(radii_px) else {}
+    packed = rng.random() < 0.5  # as a sheet is, with no gaps
     for index in range(1, len(radii_px)):
         taken, least = np.array(list(places.values())), (radii_px[list(places)] + radii_px[index]) * spacing
         beside, angles = rng.integers(len(taken), size=24), rng.uniform(0, 2 * np.pi, 24)
@@ -56,7 +57,8 @@ def places_in_crowd(
         free = (np.linalg.norm(spots[:, None] - taken, axis=2) >= 0.95 * least).all(axis=1)
         free &= (np.abs(spots - side / 2) < side / 2 + 0.6 * radii_px[index]).all(axis=1)
         if free.any():
-            places[index] = Point(*spots[free.argmax()])
+            choice = np.hypot(*(spots[free] - first).T).argmin() if packed else 0
+            places[index] = Point(*spots[free][choice])
     return places
 
 

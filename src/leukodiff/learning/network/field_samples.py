@@ -101,7 +101,7 @@ class FieldSampler:
             density = views.odd_red_cells(density, rng, mpp, Point(*rng.uniform(8, SIDE - 8, 2)))
         members = self.crowds.members(rng, count)
         radii = np.array([views.radius_um(scene) / mpp for scene in members])
-        spacing = rng.uniform(0.68, 1.1) if rng.random() < 0.7 else rng.uniform(1.1, 1.9)
+        spacing = rng.uniform(0.64, 1.05) if rng.random() < 0.7 else rng.uniform(1.1, 1.9)
         places = places_in_crowd(rng, radii, Point(*rng.normal(SIDE / 2, SIDE / 7, 2)), spacing, SIDE)
         stain = host.stain or self.crowds.anyone(rng).stain
         for index in rng.permutation(list(places)).tolist():

@@ -1,7 +1,6 @@
 """One seeded, resumable training loop for all the networks."""
 
 import ctypes
-import os
 import platform
 import time
 from collections import defaultdict
@@ -10,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 
-BATCH = 32
+from leukodiff.learning.network.workers import in_processes
+
+USUAL_BATCH = 32
 SAVE_EVERY_S = 60
 Net = TypeVar("Net", bound=nn.Module)
 Sampler = Callable[[Generator], Sequence[NDArray[Any]]]
@@ -27,22 +26,10 @@ Sampler = Callable[[Generator], Sequence[NDArray[Any]]]
 @dataclass(frozen=True)
 class Schedule:
     samples: int
-    rate: float
+    rate: float  # for the usual batch; it grows with the root of a larger one
     seed: int
+    batch: int = USUAL_BATCH
     steepest: float | None = None  # a longer gradient is cut to this length
-
-
-@dataclass
-class _Batches(Dataset[list[Tensor]]):
-    """Each batch depends only on the seed and its step, so a resumed run sees what an unbroken one would."""
-
-    sampler: Sampler
-    seed: int
-
-    def __getitem__(self, step: int) -> list[Tensor]:
-        rng = np.random.default_rng([self.seed, step])
-        samples = [self.sampler(rng) for _ in range(BATCH)]
-        return [torch.from_numpy(np.stack(field)) for field in zip(*samples, strict=True)]
 
 
 def fit(
@@ -54,39 +41,50 @@ def fit(
     progress: Callable[[int, float], None],
 ) -> Net:
     """Train `network`, going on from `checkpoint` if there is one. `progress` gets the samples seen and the loss."""
-    cv2.setNumThreads(1)
     _keep_freed_memory()
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    device = to_device(network.train())
     optimiser = torch.optim.AdamW(_groups(network), fused=True)
-    first, steps = 0, max(1, schedule.samples // BATCH)
+    first, steps = 0, max(1, schedule.samples // schedule.batch)
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         first = state["steps"]
 
-    workers = min(12, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
-    batches = DataLoader(_Batches(sampler, schedule.seed), None, sampler=range(first, steps), num_workers=workers)
+    def batch_at(step: int) -> list[Tensor]:
+        """It depends only on the seed and the step, so a resumed run sees what an unbroken one would."""
+        rng = np.random.default_rng([schedule.seed, step])
+        samples = [sampler(rng) for _ in range(schedule.batch)]
+        return [torch.from_numpy(np.stack(field)) for field in zip(*samples, strict=True)]
+
     saved_at, losses = time.monotonic(), []
-    for step, batch in enumerate(batches, first):
+    rate = schedule.rate * (schedule.batch / USUAL_BATCH) ** 0.5
+    for step, batch in enumerate(in_processes(batch_at, range(first, steps), pinned=True), first):
         torch.manual_seed(schedule.seed * 1_000_003 + step)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.rate * group["pace"] * _pace(step, steps)
-        loss = loss_of(network, [field.to(device) for field in batch])
+            group["lr"] = rate * group["pace"] * _pace(step, steps)
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            loss = loss_of(network, [field.to(device, non_blocking=True) for field in batch])
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         if schedule.steepest:
             nn.utils.clip_grad_norm_(network.parameters(), schedule.steepest)
         optimiser.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())  # reading it now would stall the GPU
         if time.monotonic() - saved_at > SAVE_EVERY_S or step + 1 == steps:
             draft = checkpoint.with_suffix(".draft")
             torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "steps": step + 1}, draft)
             draft.replace(checkpoint)
-            progress((step + 1) * BATCH, float(np.mean(losses)))
+            progress((step + 1) * schedule.batch, float(torch.stack(losses).mean()))
             saved_at, losses = time.monotonic(), []
     return network.cpu().eval()
+
+
+def to_device(network: nn.Module) -> torch.device:
+    """Move a network to the GPU, if there is one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return device
 
 
 def _groups(network: nn.Module) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from leukodiff.errors import InputError
 from leukodiff.files import write_atomically
 from leukodiff.learning.labelled import LabelledPicture
 from leukodiff.learning.network.scenes import DRAWN, Scene, cached, drawn_scenes, read_pixels, scenes_of
+from leukodiff.learning.network.workers import in_processes
 from leukodiff.smear import scale
 
 
@@ -50,11 +51,11 @@ def _scenes_of_set(pictures: Sequence[LabelledPicture]) -> list[Scene]:
     scales = iter(scale.pool_scales(readings) if readings else [])
     units = dict.fromkeys(picture.group or picture.path for picture in pictures if not picture.split)
     held_back = set(list(units)[3::8])
-    scenes: list[Scene] = []
+    completed = []
     for picture in pictures:
         name = picture.split or ("val" if (picture.group or picture.path) in held_back else "train")
-        scenes += scenes_of(replace(picture, split=name), picture.mpp or next(scales).mpp)
-    return scenes
+        completed.append((replace(picture, split=name), picture.mpp or next(scales).mpp))
+    return [scene for own in in_processes(lambda pair: list(scenes_of(*pair)), completed) for scene in own]
 
 
 def _rescaled(scenes: Sequence[Scene], estimator: bytes, cache: Path) -> list[Scene]:
@@ -64,9 +65,9 @@ def _rescaled(scenes: Sequence[Scene], estimator: bytes, cache: Path) -> list[Sc
         for index, scene in enumerate(scenes):
             specimens[scene.group, scene.mpp].append(index)
         mpps, measure = np.zeros(len(scenes)), scale.estimator_of(estimator).measure
+        readings = list(in_processes(lambda scene: measure(np.ascontiguousarray(scene.layers[..., :3])), scenes))
         for indices in specimens.values():
-            readings = [measure(np.ascontiguousarray(scenes[index].layers[..., :3])) for index in indices]
-            mpps[indices] = [pooled.mpp for pooled in scale.pool_scales(readings)]
+            mpps[indices] = [pooled.mpp for pooled in scale.pool_scales([readings[index] for index in indices])]
         write_atomically(cache, json.dumps(mpps.tolist()).encode())
     return [_at_scale(scene, mpp) for scene, mpp in zip(scenes, json.loads(cache.read_text()), strict=True)]
 

@@ -1,30 +1,25 @@
-"""Train the whole network method: the scale estimator, the detector, then the two classifiers."""
+"""Train the whole network method: the scale estimator, the detector, then the teachers and the classifiers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from leukodiff.learning.labelled import LabelledPicture
 from leukodiff.learning.network import losses
-from leukodiff.learning.network.architectures import (
-    Classifier,
-    Detector,
-    LargeClassifier,
-    ScaleEstimator,
-    SmallClassifier,
-)
+from leukodiff.learning.network.architectures import Detector, ScaleEstimator, new_classifiers, new_teachers
 from leukodiff.learning.network.calibration import Trained, calibrate, known_stains
 from leukodiff.learning.network.cell_samples import WINDOW_PX, WINDOW_UM, CellSampler, Recipe
 from leukodiff.learning.network.export import to_onnx
 from leukodiff.learning.network.field_samples import DETECTION_MPP, FieldSampler
 from leukodiff.learning.network.hard_negatives import false_detections
-from leukodiff.learning.network.loop import Net, Sampler, Schedule, fit
+from leukodiff.learning.network.loop import USUAL_BATCH, Net, Sampler, Schedule, fit, to_device
 from leukodiff.learning.network.preparation import fingerprint, prepare, split
 from leukodiff.learning.network.scale_samples import ScaleSampler
 from leukodiff.learning.network.scenes import Scene
@@ -34,21 +29,23 @@ from leukodiff.network_model import DETECTOR, GENERATION, SCALE_ESTIMATOR, Netwo
 from leukodiff.smear import scale
 from leukodiff.smear.runtime import Network
 
-ENSEMBLE_WEIGHTS = {"small": 0.3, "large": 0.7}
+ENSEMBLE_WEIGHTS = {"small": 0.15, "medium": 0.35, "large": 0.5}
 DETECTION_THRESHOLD = 0.3
+DETECTOR_BATCH = 64
 
 
 @dataclass(frozen=True)
 class Plan:
     """How many samples each network sees."""
 
-    cells: int = 170_000  # the small classifier
-    large_cells: int = 220_000  # the large one; with none, the model has only the small one
+    cells: int = 170_000  # the classifiers
+    teacher_cells: int = 0  # their teachers, which need a GPU; with none, they learn from the labels alone
     fields: int = 240_000  # the detector, in each of its two rounds
     patches: int = 0  # the scale estimator; with none, the shipped one is kept
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
     pretrained: bool = True
+    batch: int = USUAL_BATCH  # of the classifiers and teachers
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +77,8 @@ class Training:
 
     @cached_property
     def first_detector(self) -> Detector:
-        sampler, schedule = FieldSampler(split(self.scenes, "train")), Schedule(self.plan.fields, 4e-3, self.plan.seed)
+        sampler = FieldSampler(split(self.scenes, "train"))
+        schedule = Schedule(self.plan.fields, 4e-3, self.plan.seed, DETECTOR_BATCH)
         return self._fit("detector", Detector, sampler, losses.detector_loss, schedule)
 
     @cached_property
@@ -97,7 +95,7 @@ class Training:
     def detector(self) -> Detector:
         """The first one, trained as long again with its own mistakes among the samples."""
         sampler = FieldSampler(split(self.scenes, "train"), self.mined)
-        schedule = Schedule(self.plan.fields, 2e-3, self.plan.seed + 1)
+        schedule = Schedule(self.plan.fields, 2e-3, self.plan.seed + 1, DETECTOR_BATCH)
         return self._fit(
             "detector-again", lambda: deepcopy(self.first_detector), sampler, losses.detector_loss, schedule
         )
@@ -107,14 +105,12 @@ class Training:
         check_free(out)
         self.work.mkdir(parents=True, exist_ok=True)
         files = {SCALE_ESTIMATOR: self.scale_estimator, DETECTOR: _detector_file(self.detector())}
-        networks = {"small": self.small_classifier()} | (
-            {"large": self.large_classifier()} if self.plan.large_cells else {}
-        )
+        networks: dict[str, Any] = dict(self.classifiers().items())
         self.say("Calibrating")
         trained = []
         for name, network in networks.items():
-            large = isinstance(network, LargeClassifier)
-            onnx = to_onnx(network, WINDOW_PX, ["embedding"] if large else ["embedding", "masks"], int8=large)
+            outputs = ["embedding", "masks"] if name == "small" else ["embedding"]
+            onnx = to_onnx(network, WINDOW_PX, outputs, int8=name == "large")
             weights, bias = (values.detach().numpy() for values in network.head.parameters())
             trained.append(Trained(Network(onnx), weights.T.copy(), bias, ENSEMBLE_WEIGHTS[name]))
             files[f"{name}.onnx"] = onnx
@@ -142,23 +138,20 @@ class Training:
         }
         write_model(out, "network", manifest, files)
 
-    def small_classifier(self) -> Classifier:
-        return self._fit_classifier("small", SmallClassifier, Schedule(self.plan.cells, 1e-3, self.plan.seed))
-
-    def large_classifier(self) -> Classifier:
-        # Another seed shows it other samples, so that the two err less alike.
-        schedule = Schedule(self.plan.large_cells, 7e-4, self.plan.seed + 1, steepest=3)
-        return self._fit_classifier("large", LargeClassifier, schedule)
-
-    def _fit_classifier(self, name: str, make: type[Classifier], schedule: Schedule) -> Classifier:
-        """A long round, then a short and gentle one with many more red cells."""
-        plan, loss = self.plan, losses.classifier_loss
-        choices = (plan.fields, plan.recipe, plan.pretrained, TRAINED_CLASSES)
-        first = self._fit(
-            f"{name}-classifier", lambda: make(pretrained=plan.pretrained), self.sampler, loss, schedule, choices
+    def classifiers(self) -> nn.ModuleDict:
+        """They learn side by side from the same samples, and from the teachers if the plan has any."""
+        plan, teachers = self.plan, None
+        choices = (plan.fields, plan.teacher_cells, plan.recipe, plan.pretrained, TRAINED_CLASSES)
+        if plan.teacher_cells:
+            make = partial(new_teachers, pretrained=plan.pretrained)
+            schedule = Schedule(plan.teacher_cells, 3.5e-4, plan.seed + 1, plan.batch, steepest=5)
+            teachers = self._fit("teachers", make, self.sampler, losses.classifiers_loss, schedule, choices)
+            to_device(teachers)
+        schedule = Schedule(plan.cells, 8e-4, plan.seed, plan.batch, steepest=10)
+        loss = partial(losses.classifiers_loss, teachers=teachers)
+        return self._fit(
+            "classifiers", lambda: new_classifiers(pretrained=plan.pretrained), self.sampler, loss, schedule, choices
         )
-        again = replace(schedule, samples=schedule.samples // 10, rate=schedule.rate / 5, seed=schedule.seed + 2)
-        return self._fit(f"{name}-classifier-again", lambda: first, self.sampler.second_round, loss, again, choices)
 
     def _fit(
         self,
