@@ -149,9 +149,9 @@ class Training:
             to_device(teachers)
         schedule = Schedule(plan.cells, 8e-4, plan.seed, plan.batch, steepest=10)
         loss = partial(losses.classifiers_loss, teachers=teachers)
-        return self._fit(
-            "classifiers", lambda: new_classifiers(pretrained=plan.pretrained), self.sampler, loss, schedule, choices
-        )
+        make = partial(new_classifiers, pretrained=plan.pretrained)
+        classifiers: nn.ModuleDict = self._fit("classifiers", make, self.sampler, loss, schedule, choices)
+        return classifiers
 
     def _fit(
         self,

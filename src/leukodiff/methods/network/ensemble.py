@@ -1,4 +1,4 @@
-"""A model's classifiers. The small one is asked about every cell, and the large one about all but the plainest."""
+"""A model's classifiers, as a cascade: the smallest is asked about every cell, and the next while any doubt is left."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from leukodiff.cells import Floats, RgbArray
-from leukodiff.classes import MACHINE_LABELS, Label
+from leukodiff.classes import DEBRIS, MACHINE_LABELS, NORMAL_LEUKOCYTES
 from leukodiff.decision.verdicts import class_map
 from leukodiff.evidence import Evidence
 from leukodiff.methods.network.head import Head
 from leukodiff.smear.runtime import Network, softmax
 
-SETTLED = 0.98  # the probability of a neutrophil from which no further classifier is asked
+SETTLED = 0.97  # the probability of one normal class, or of debris, from which no further classifier is asked
 UNSURE = 0.85  # under this, a cell is also seen turned, so that the way it lies does not decide
 # The say that the heads as trained keep after `adapt`: enough that what they take for a blast is still referred.
 TRAINED_SHARE = 0.1
+_PLAIN = np.array([np.isin(MACHINE_LABELS, group) for group in (*NORMAL_LEUKOCYTES, DEBRIS)]).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +34,27 @@ class Ensemble:
 
     def look(self, windows: Sequence[RgbArray]) -> tuple[list[Evidence], Floats]:
         """Return each window's evidence, and its mask logits."""
-        first, fold = self.classifiers[0], class_map(self.classes).fold
+        first = self.classifiers[0]
         embeddings, masks = first.network(windows)
-        seen: list[list[Floats]] = [[embedding] for embedding in embeddings]  # by cell, then by classifier
-        neutrophil = (softmax(first.head.logits(embeddings)) @ fold)[:, MACHINE_LABELS.index(Label.NEUTROPHIL)]
-        for index in np.flatnonzero(neutrophil < SETTLED).tolist():
-            window = windows[index]
-            seen[index] += [classifier.network([window])[0][0] for classifier in self.classifiers[1:]]
-            if (self.probabilities(seen[index]) @ fold).max() < UNSURE:
-                turned = [np.rot90(window, turns) for turns in (1, 2, 3)]
-                seen[index] = [
-                    (embedding + classifier.network(turned)[0].sum(axis=0)) / 4
-                    for embedding, classifier in zip(seen[index], self.classifiers, strict=True)
-                ]
-        strange = first.head.distance(np.array([own[0] for own in seen])) / first.furthest
+        strange = first.head.distance(embeddings) / first.furthest
         return [
-            Evidence(self.classes, self.probabilities(own), own[0], float(strangeness))
-            for own, strangeness in zip(seen, strange, strict=True)
+            Evidence(self.classes, self._weigh(window, embedding), embedding, float(strangeness))
+            for window, embedding, strangeness in zip(windows, embeddings, strange, strict=True)
         ], masks
+
+    def _weigh(self, window: RgbArray, embedding: Floats) -> Floats:
+        fold, seen = class_map(self.classes).fold, [embedding]
+        shares = self.probabilities(seen)
+        for classifier in self.classifiers[1:]:
+            if (shares @ fold @ _PLAIN).max() >= SETTLED:
+                return shares
+            seen.append(classifier.network([window])[0][0])
+            shares = self.probabilities(seen)
+        if (shares @ fold).max() >= UNSURE:
+            return shares
+        turned = [np.rot90(window, turns) for turns in (1, 2, 3)]
+        pairs = zip(seen, self.classifiers, strict=True)
+        return self.probabilities([(own + one.network(turned)[0].sum(axis=0)) / 4 for own, one in pairs])
 
     def probabilities(self, embeddings: Sequence[Floats]) -> Floats:
         """Pool the opinions of the classifiers that gave `embeddings`, of one cell or of many."""
