@@ -13,11 +13,12 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from figures import publish
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import made_specimens
 import made_sweeps
-import psutil
 from playwright.sync_api import sync_playwright
 
 from leukodiff.classes import Label
@@ -60,14 +61,13 @@ def write_sweep(path):
     return made_sweeps.write_video(path, frames)
 
 
-def timed(name, server, work):
-    cpu, wall = sum(server.cpu_times()[:2]), time.perf_counter()
+def timed(work):
+    start = time.perf_counter()
     work()
-    wall, cpu = time.perf_counter() - wall, sum(server.cpu_times()[:2]) - cpu
-    print(f"{name}: {1000 * wall:.0f} ms, {1000 * cpu:.0f} ms of the server's CPU")
+    return 1000 * (time.perf_counter() - start)
 
 
-def time_worklist(page, link, server):
+def time_worklist(page, link):
     def open_it():
         page.goto(link)
         page.wait_for_selector(".opens")
@@ -76,9 +76,11 @@ def time_worklist(page, link, server):
         page.get_by_label("Specimen or patient").fill("nobody")
         page.get_by_text("No specimen matches").wait_for()
 
-    timed("Open the worklist straight after the start", server, open_it)
-    timed("Open it again", server, open_it)
-    timed("Search it", server, search)
+    return [
+        ("Open the worklist straight after the very first start", timed(open_it), ""),
+        ("Open it again", timed(open_it), 1000),
+        ("Search it", timed(search), ""),
+    ]
 
 
 def time_live(page, link):
@@ -91,8 +93,10 @@ def time_live(page, link):
     # A rest is known by its second frame, so it began after the frame two before that one was taken.
     firsts = [at for at in range(2, len(answers)) if answers[at][2] == "counted" != answers[at - 1][2]]
     waits = sorted(answers[at][1] - answers[at - 2][0] for at in firsts)
-    print(f"From the stage's rest to the marks: median {statistics.median(waits):.0f} ms, longest {waits[-1]:.0f} ms")
-    print(f"{len(waits)} rests, {len(answers) / 40:.0f} frames a second: {page.inner_text('#tally')}")
+    return [
+        ("Live, from the stage's rest to the marks: median", statistics.median(waits), 500),
+        (f"The same, longest of {len(waits)}", waits[-1], 500),
+    ]
 
 
 def main(folder, specimens=10_000, sweep=None):
@@ -108,10 +112,11 @@ def main(folder, specimens=10_000, sweep=None):
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 link = process.stdout.readline().strip()
-                time_worklist(page, link, psutil.Process(process.pid))
-                time_live(page, link)
+                times = time_worklist(page, link) + time_live(page, link)
             finally:
                 process.kill()
+    rows = [(what, f"{ms:.0f}", target) for what, ms, target in times]
+    publish("speed.md", "app", [f"With {int(specimens):,} specimens", "ms", "Target"], rows)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from figures import publish
+
 
 def seconds_for(inbox, out, workers):
     command = [Path(sys.executable).with_name("leukodiff"), "batch", inbox, "--out", out, "--workers", str(workers)]
@@ -32,10 +34,11 @@ def main():
         inbox.mkdir()
         for number in range(args.copies):
             (inbox / f"slide{number}{args.slide.suffix}").symlink_to(args.slide.resolve())
-        print(f"| {args.copies} slides, 200 cells each | Seconds | Slides an hour |\n|---|---|---|")
+        rows = []
         for name, workers in [("One worker", 1), ("Two workers", 2), ("Again, with nothing changed", 2)]:
             seconds = seconds_for(inbox, Path(scratch, f"out{workers}"), workers)
-            print(f"| {name} | {seconds:.1f} | {3600 * args.copies / seconds:,.0f} |")
+            rows.append([name, f"{seconds:.1f}", f"{3600 * args.copies / seconds:,.0f}"])
+    publish("speed.md", "batch", [f"{args.copies} slides, 200 cells each", "Seconds", "Slides an hour"], rows)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from figures import publish
+
 from leukodiff.store import read_specimen, write_specimen
 
 FORMATS = ("parquet", "h5ad", "xlsx", "crops")
@@ -25,7 +27,7 @@ def cost(*arguments: object) -> str:
 def main(root: Path, sizes: list[int]) -> None:
     cost("demo", "--out", root / "demo")
     counted = read_specimen(root / "demo")
-    print(f"| Specimens, cells | {' | '.join(FORMATS)} |\n|---|{'---|' * len(FORMATS)}")
+    rows = []
     for size in sizes:
         for number in range(size):
             details = replace(counted.details, specimen_id=f"S{number}", patient_id=f"P{number // 3}")
@@ -33,7 +35,8 @@ def main(root: Path, sizes: list[int]) -> None:
         costs = [
             cost("export", root / f"{size}", "--format", name, "--out", root / f"{size}.{name}") for name in FORMATS
         ]
-        print(f"| {size:,}, {size * len(counted.cells):,} | {' | '.join(costs)} |", flush=True)
+        rows.append([f"{size:,}, {size * len(counted.cells):,}", *costs])
+    publish("speed.md", "cohort", ["Specimens, cells", *FORMATS], rows)
 
 
 if __name__ == "__main__":

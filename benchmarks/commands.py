@@ -10,25 +10,26 @@ import sys
 import tempfile
 from pathlib import Path
 
-from costs import LEUKODIFF, cost_of, drawn
+from costs import COLUMNS, LEUKODIFF, cost_of, drawn
+from figures import publish
 
 DECODE = "import sys, pathlib, PIL.Image\nfor path in pathlib.Path(sys.argv[1]).iterdir(): PIL.Image.open(path).load()"
 PHONE_PICTURES, CROPS = (20, 100), 2000
 
 
-def row(name, cost, measure="", target=""):
-    print(f"| {name} | {cost} | {measure} | {target} |", flush=True)
-    return cost
-
-
 def time_commands(root, scratch):
+    rows = []
+
+    def row(name, cost, measure="", target=""):
+        rows.append((name, *cost.columns, measure, target))
+        return cost
+
     def leukodiff(*arguments, runs=1):
         return cost_of(LEUKODIFF, *arguments, runs=runs, cwd=scratch)
 
     def python(program, *arguments, runs=1):
         return cost_of(sys.executable, "-c", program, *arguments, runs=runs)
 
-    print("| Job | Seconds | CPU seconds | Peak MB | Measure | Target |\n|---|---|---|---|---|---|")
     numpy = row("Baseline: `import numpy`", python("import numpy", runs=9)).seconds
     field, from_python = drawn(root, "field", 1) / "0.jpg", "import sys, leukodiff; leukodiff.count(sys.argv[1])"
     for name, cost, target in [
@@ -55,6 +56,7 @@ def time_commands(root, scratch):
     row("`info`, one field", leukodiff("info", field, runs=3))
     row("`explain`, one field", leukodiff("explain", field, runs=2))
     row("`demo`", leukodiff("demo"))
+    publish("speed.md", "commands", ["Job", *COLUMNS, "Measure", "Target"], rows)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 LEUKODIFF = Path(sys.executable).with_name("leukodiff")
+COLUMNS = "Seconds", "CPU seconds", "Peak MB"
 
 
 class Cost(NamedTuple):
@@ -17,8 +18,9 @@ class Cost(NamedTuple):
     cpu_seconds: float
     megabytes: float
 
-    def __str__(self):
-        return f"{self.seconds:.2f} | {self.cpu_seconds:.2f} | {self.megabytes:.0f}"
+    @property
+    def columns(self):
+        return f"{self.seconds:.2f}", f"{self.cpu_seconds:.2f}", f"{self.megabytes:.0f}"
 
 
 def cost_of(*command, runs=1, status=(0,), **options):

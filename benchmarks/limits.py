@@ -11,16 +11,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from costs import LEUKODIFF, cost_of, drawn
+from costs import COLUMNS, LEUKODIFF, cost_of, drawn
+from figures import publish
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import oversized
 
-HEADER = "| Seconds | CPU seconds | Peak MB |"
-
 
 def time_large(root, scratch):
-    print(f"| Counted | Leukocytes {HEADER} `specimen.db`, MB |\n|---|---|---|---|---|---|")
+    rows = []
     for name, draw, pictures in [
         ("200 fields of 15 cells", "crowded", 200),
         ("2,000 fields of 15 cells", "crowded", 2000),
@@ -29,11 +28,12 @@ def time_large(root, scratch):
         out = scratch / name
         cost = cost_of(LEUKODIFF, "count", drawn(root, draw, pictures), "--out", out)
         leukocytes = json.loads((out / "result.json").read_bytes())["leukocytes"]
-        print(f"| {name} | {leukocytes:,} | {cost} | {(out / 'specimen.db').stat().st_size / 1e6:.1f} |", flush=True)
+        rows.append([name, f"{leukocytes:,}", *cost.columns, f"{(out / 'specimen.db').stat().st_size / 1e6:.1f}"])
+    publish("speed.md", "large jobs", ["Counted", "Leukocytes", *COLUMNS, "`specimen.db`, MB"], rows)
 
 
 def time_refusals(scratch):
-    print(f"| Refused {HEADER}\n|---|---|---|---|")
+    rows = []
     for name, make in [
         ("A JPEG that claims 3,600 megapixels", oversized.too_many_pixels),
         ("A picture of over 2 GB", oversized.too_many_bytes),
@@ -43,7 +43,8 @@ def time_refusals(scratch):
         cost = cost_of(
             LEUKODIFF, "count", scratch / name, "--out", scratch / "run", status=(1,), preexec_fn=oversized.cap
         )
-        print(f"| {name} | {cost} |", flush=True)
+        rows.append([name, *cost.columns])
+    publish("speed.md", "refusals", ["Refused", *COLUMNS], rows)
 
 
 if __name__ == "__main__":
@@ -52,5 +53,4 @@ if __name__ == "__main__":
     keep = parser.parse_args().keep
     with tempfile.TemporaryDirectory() as name:
         time_large(keep or Path(name), Path(name))
-        print()
         time_refusals(Path(name))

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from figures import publish
 
 from leukodiff.classes import LEUKOCYTES
 from leukodiff.pipeline.count import count_specimen
@@ -28,9 +29,7 @@ def main(scan):
         "Outside those tiles": (~inside.any(axis=1)).sum(),
         "Referred": sum(cell.awaiting_review for cell in leukocytes),
     }
-    print("|", " | ".join(row), "|")
-    print("|---" * len(row) + "|")
-    print("|", " | ".join(map(str, row.values())), "|")
+    publish("accuracy.md", "real scan", list(row), [row.values()])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from figures import publish
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -51,7 +52,7 @@ def drawn_specimen(cells: int) -> Specimen:
 
 
 def time_export(root: Path) -> None:
-    print(f"| `export`, cells | {' | '.join(FORMATS)} |\n|---|{'---|' * len(FORMATS)}")
+    rows = []
     for cells in CELLS:
         folder, out = root / f"{cells} cells", root / "export"
         write_specimen(folder, drawn_specimen(cells))
@@ -59,12 +60,12 @@ def time_export(root: Path) -> None:
             f"{seconds('export', folder, '--format', format, '--out', out):.1f} s, {out.stat().st_size / 1e3:,.0f} kB"
             for format in FORMATS
         ]
-        print(f"| {cells:,} | {' | '.join(figures)} |")
+        rows.append([f"{cells:,}", *figures])
+    publish("speed.md", "export", ["`export`, cells", *FORMATS], rows)
 
 
 def time_compare(root: Path) -> None:
-    print("| `compare`, specimens of 200 cells | Time |\n|---|---|")
-    rng = np.random.default_rng(0)
+    rng, times = np.random.default_rng(0), []
     for specimens in SPECIMENS:
         folder, rows = root / f"{specimens} specimens", [",".join(["specimen", *NORMAL])]
         for number in range(specimens):
@@ -74,11 +75,11 @@ def time_compare(root: Path) -> None:
             )
             rows.append(",".join(map(str, [number, *manual])))
         (root / "manual.csv").write_text("\n".join(rows))
-        print(f"| {specimens:,} | {seconds('compare', root / 'manual.csv', folder, '--out', root):.1f} s |")
+        times.append([f"{specimens:,}", f"{seconds('compare', root / 'manual.csv', folder, '--out', root):.1f}"])
+    publish("speed.md", "compare", ["`compare`, specimens of 200 cells", "Seconds"], times)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         time_export(Path(scratch))
-        print()
         time_compare(Path(scratch))

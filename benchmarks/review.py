@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+from figures import publish
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -97,15 +98,15 @@ def main() -> None:
         write_specimen(Path(name), specimen)
         writing_ms = 1000 * (time.perf_counter() - start)
         loads, decisions = measure(Path(name))
-    print(f"| With {count:,} cells | ms | Target |\n|---|---|---|")
-    for what, ms, target in [
+    times = [
         ("Writing `specimen.db`", writing_ms, ""),
         ("Link to a page with its pictures, first time", loads[0], 1000),
         ("The same, later", statistics.median(loads[1:]), 1000),
         ("Key to saved and shown, median", statistics.median(decisions), 100),
         ("The same, 95th percentile", np.percentile(decisions, 95), 100),
-    ]:
-        print(f"| {what} | {ms:.0f} | {target} |")
+    ]
+    rows = [(what, f"{ms:.0f}", target) for what, ms, target in times]
+    publish("speed.md", "review", [f"With {count:,} cells", "ms", "Target"], rows)
 
 
 if __name__ == "__main__":

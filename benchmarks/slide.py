@@ -20,6 +20,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from figures import publish
 
 THREADS = 2
 MATCH_UM = 12  # the truth gives the middle of a photograph, and its cell may lie a little off
@@ -134,14 +135,27 @@ def main():
         # Scoring comes last, because a child's peak memory starts from this process's.
         timed = {slide: time_slide(slide, scratch, slide == first and not args.quick) for slide in args.slides}
         (base, *_), _ = next(iter(timed[first].values()))
-        print("| Slide | Run | Seconds | Of baseline | CPU s | Peak MB | Counted | Found | Right | Twice | Other |")
-        print("|---" * 11 + "|")
+        rows = []
         for slide, runs in timed.items():
             for name, ((seconds, cpu, megabytes), counted) in runs.items():
                 share = f"{seconds / base:.2f}" if slide == first and not args.quick else ""
                 times = f"{seconds:.1f}", share, f"{cpu:.1f}", f"{megabytes:.0f}"
                 scores = score(slide, *counted) if counted else [""] * 5
-                print("|", " | ".join(map(str, [slide.stem, name, *times, *scores])), "|")
+                rows.append([slide.stem, name, *times, *scores])
+    header = [
+        "Slide",
+        "Run",
+        "Seconds",
+        "Of baseline",
+        "CPU s",
+        "Peak MB",
+        "Counted",
+        "Found",
+        "Right",
+        "Twice",
+        "Other",
+    ]
+    publish("speed.md", "slides", header, rows, write=not args.quick)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from figures import publish
 
 import leukodiff
 from leukodiff.cells import Exclusion
@@ -57,9 +58,9 @@ def refilmed(video, views, form, path):
 
 def score(form, video, views, sharp, slide, threads):
     with tempfile.TemporaryDirectory() as out:
-        start, cpu_start = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         result = leukodiff.count(video, out=out, threads=threads)
-        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+        seconds = time.perf_counter() - start
         assert json.loads((Path(out) / "result.json").read_bytes())["leukocytes"] == result.leukocytes
     truth = leukocytes(slide, Exclusion.OUTSIDE_AREA)
     centres = np.array([cell.picture_box.centre for cell in truth])
@@ -78,15 +79,9 @@ def score(form, video, views, sharp, slide, threads):
     once = dict(found)
     gaps = Counter(once.values())
     gaps.subtract(truth[index].label for index in once)
-    used = [int(source.name.split()[1]) for source in result.specimen.sources]
+    share, worst = len(held & once.keys()) / len(held), 100 * max(map(abs, gaps.values())) / len(once)
     playing = len(views) / FRAMES_A_SECOND
-    print(
-        f"| {form} | {len(held)} | {len(held & once.keys()) / len(held):.1%} | {len(found) - len(once)} | {others} "
-        f"| {100 * max(map(abs, gaps.values())) / len(once):.1f} | {len(used)} | {(~sharp[used]).sum()} "
-        f"| {seconds / playing:.2f} | {cpu_seconds / playing:.2f} |",
-        flush=True,
-    )
-    return result
+    return form, len(held), f"{share:.1%}", len(found) - len(once), others, f"{worst:.1f}", f"{seconds / playing:.2f}"
 
 
 if __name__ == "__main__":
@@ -101,10 +96,10 @@ if __name__ == "__main__":
     views = np.array([[row[name] for name in ("x", "y", "width", "height")] for row in rows], float)
     sharp = np.array([row["sharp"] == "true" for row in rows])
     slide = leukodiff.count(args.slide, cells="all", threads=args.threads)
-    print("| Film | Held | Found | Twice | Other | Worst class, points | Frames kept | Not sharp | Time | CPU time |")
-    print("|---" * 10 + "|")
-    score("720p", args.video, views, sharp, slide, args.threads)
+    scores = [score("720p", args.video, views, sharp, slide, args.threads)]
     for form in ("1080p", "eyepiece", "never resting") if args.forms else ():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "sweep.mp4"
-            score(form, path, refilmed(args.video, views, form, path), sharp, slide, args.threads)
+            scores.append(score(form, path, refilmed(args.video, views, form, path), sharp, slide, args.threads))
+    header = ["Film", "Held", "Found", "Twice", "Other", "Worst class, points", "Time"]
+    publish("speed.md", "video", header, scores, write=args.forms)
