@@ -19,7 +19,7 @@ def to_light(density: Floats) -> Floats:
 
 
 def to_pixels(light: Floats) -> RgbArray:
-    return np.asarray(np.clip(light + 0.5, 0, 255), np.uint8)
+    return np.asarray(cv2.convertScaleAbs(np.maximum(light, 0)), np.uint8)
 
 
 def factor(rng: Generator, most: float) -> float:
@@ -49,7 +49,7 @@ def restain(density: Floats, rng: Generator, strength: float) -> Floats:
     """Change the depth, contrast, saturation and hue of the stain."""
     power = factor(rng, 1 + 0.45 * strength)
     if strength > 0.3:
-        density = np.copysign(np.abs(density) ** np.float32(power), density)
+        density = density * cv2.exp(cv2.log(np.abs(density) + np.float32(1e-6)) * np.float32(power - 1))
     grey = np.full((3, 3), 1 / 3)
     saturation = grey + factor(rng, 1 + 0.8 * strength) * (np.eye(3) - grey)
     mix = np.eye(3) + rng.normal(0, 0.075 * strength, (3, 3))

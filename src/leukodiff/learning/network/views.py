@@ -44,20 +44,25 @@ def look_at(
         angle, stretch = rng.uniform(0, 2 * np.pi), factor(rng, 1.06)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         turn = np.diag([stretch, rng.choice([-1, 1]) / stretch]) @ turn
-    shift = np.array(to or (side / 2, side / 2)) - zoom * turn @ (at or scene.centre)
+    at, to = at or scene.centre, to or Point(side / 2, side / 2)
+    shift = np.array(to) - zoom * turn @ at
     # Warping alone would alias, so a strong reduction is first done by averaging whole blocks.
     block = max(1, int(1.25 / zoom))
+    corner = np.zeros(2, int)
     if block > 1:
+        reach = 1.1 * np.hypot(*np.maximum(to, side - np.array(to))) / zoom + 2 * block  # of what the view can show
+        corner = np.clip(np.array(at) - reach, 0, np.array(layers.shape[1::-1]) - 1).astype(int)
+        layers = layers[corner[1] : corner[1] + 2 * round(reach), corner[0] : corner[0] + 2 * round(reach)]
         rows, columns = (max(1, length // block) for length in layers.shape[:2])
         whole_blocks = layers[: rows * block, : columns * block]
         layers = np.asarray(cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
     linear = zoom * block * turn
     # OpenCV puts whole numbers at the centres of pixels, and we put them at the corners.
-    warp = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
+    warp = np.column_stack([linear, shift + zoom * turn @ corner + linear @ [0.5, 0.5] - 0.5])
     warped = np.asarray(cv2.warpAffine(layers, warp, (side, side), borderValue=(GLASS, GLASS, GLASS, 0)), np.uint8)
     mask = warped[..., 3].astype(np.float32)
     return View(
-        to_density(warped[..., :3]),
+        to_density(np.asarray(cv2.cvtColor(warped, cv2.COLOR_RGBA2RGB), np.uint8)),
         np.minimum(mask / CELL, 1),
         np.asarray(np.maximum(mask - CELL, 0) / (NUCLEUS - CELL), np.float32),
         np.column_stack([zoom * turn, shift]).astype(np.float32),
