@@ -110,7 +110,7 @@ def test_a_model_with_a_class_from_a_later_release_is_refused_by_name(copy):
 
 def test_the_model_card_states_the_thresholds_in_force():
     root = Path(__file__).parents[2]
-    tables, card = runpy.run_path(root / "benchmarks" / "thresholds.py"), root / "docs" / "model-card.md"
+    tables, card = runpy.run_path(str(root / "benchmarks" / "thresholds.py")), root / "docs" / "model-card.md"
     for row in (*tables["referrals"](), *tables["film_alarms"]()):
         assert " | ".join(row) in card.read_text(encoding="utf-8")
 
