@@ -81,7 +81,7 @@ def test_every_column_is_explained(root):
 
 
 def test_the_manual_explains_the_columns_in_the_same_words():
-    manual = (Path(__file__).parents[2] / "docs" / "research.md").read_text(encoding="utf-8").replace("`", "")
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8").replace("`", "")
     assert [names for names, meaning in MEANINGS.items() if f"| {names} | {meaning} |" not in manual] == []
 
 

@@ -1,5 +1,5 @@
 -- Format 1 of specimen.db. Released formats never change: a new one gets a new file, and a reader for both.
--- docs/specimen-file.md explains the rules. Times are ISO 8601; boxes are in full-resolution pixels.
+-- docs/code.md explains the rules. Times are ISO 8601; boxes are in full-resolution pixels.
 PRAGMA application_id = 1280001094;  -- "LKDF"
 PRAGMA user_version = 1;
 

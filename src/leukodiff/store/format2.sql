@@ -1,5 +1,5 @@
 -- Format 2 of specimen.db. Released formats never change: a new one gets a new file, and a migration.
--- docs/specimen-file.md explains the rules. Times are ISO 8601; boxes are in full-resolution pixels.
+-- docs/code.md explains the rules. Times are ISO 8601; boxes are in full-resolution pixels.
 -- A column `action` says when its row was added: 0 at the first count, else the id of an `extend` in the log.
 PRAGMA application_id = 1280001094;  -- "LKDF"
 PRAGMA user_version = 2;
