@@ -179,6 +179,18 @@ def test_a_grey_picture_works_with_the_grey_method_alone(smear):
             leukodiff.count(grey, method=method)
 
 
+def test_a_photograph_of_thick_film_is_named(film):
+    thick = draw_smear(1, (640, 360), 0.2, [N], crowding=1.8).pixels
+    (message,) = [flag.message for flag in leukodiff.count([film, thick]).flags if flag.code == "too_thick"]
+    assert message.startswith("Too thick: array 2.")
+
+
+def test_dirty_or_unevenly_lit_glass_is_not_thick_film(shared):
+    pictures = sorted((shared / "data" / "krd" / "images").iterdir())[::12]
+    pictures += sorted((shared / "data" / "bccd" / "images").iterdir())[::8]
+    assert "too_thick" not in codes(leukodiff.count(pictures))
+
+
 def test_overexposure_is_named(smear, film):
     def brightened(times):
         return np.clip(smear.pixels * float(times), 0, 255).astype(np.uint8)

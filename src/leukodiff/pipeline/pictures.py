@@ -17,6 +17,7 @@ from leukodiff.pipeline.options import CountOptions
 from leukodiff.pipeline.parallel import Progress
 from leukodiff.pipeline.picture_checks import some_of
 from leukodiff.pipeline.stream import Stream
+from leukodiff.smear.exposure import is_too_thick
 from leukodiff.smear.lighting import WORKING_MPP
 from leukodiff.smear.scale import SAME_MAGNIFICATION
 from leukodiff.smear.tiling import tiles
@@ -50,6 +51,12 @@ def count_pictures(
     if options.crops and whole:
         message = f"Given as crops, but too wide for one cell: {some_of(whole)}. Every cell in them was counted."
         stream.flags.append(Flag("not_crops", Severity.WARNING, message))
+    if thick := [picture.name for picture, _ in pictures if picture in reader.thick]:
+        message = (
+            f"Too thick: {some_of(thick)}. Heaps of red cells can pass for leukocytes, and leukocytes that have not "
+            "spread are misread. Photograph where the red cells just touch."
+        )
+        stream.flags.append(Flag("too_thick", Severity.WARNING, message))
     return [reader.faults[picture] for picture, _ in pictures if picture in reader.faults]
 
 
@@ -81,6 +88,7 @@ class _Reader:
     crops: bool
     overview_px: int
     faults: dict[Picture, PictureError] = field(default_factory=dict)
+    thick: set[Picture] = field(default_factory=set)
 
     def steps(self, pictures: Sequence[Scaled], threads: int) -> Iterator[Step]:
         step: list[Scaled] = []
@@ -115,6 +123,8 @@ class _Reader:
         except PictureError as error:
             self.faults[listed] = PictureError(error.name, error.cause)
             return None
+        if kind is SourceKind.FIELD and is_too_thick(even.pixels, even.lighting):
+            self.thick.add(listed)
         return Field(source, picture, picture.box, even.lighting, self.method, even.pixels)
 
 
