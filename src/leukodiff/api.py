@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from leukodiff.differential.details import parse_detail
 from leukodiff.differential.result import Result, summarise
@@ -93,16 +94,17 @@ def count(
         clinical_details=clinical_details,
         id_from_name=specimen is None,
     )
-    if out is None:
+    if add and out is None:
+        raise InputError("There is no specimen to add to. Give its folder as `out`.")
+    with threadpool_limits(1, "blas"):  # our own threads fill the cores, and NumPy's would only spin beside them
+        if out is None:
+            return Count(**vars(summarise(count_specimen(given, options, details, progress))))
         if add:
-            raise InputError("There is no specimen to add to. Give its folder as `out`.")
-        return Count(**vars(summarise(count_specimen(given, options, details, progress))))
-    if add:
-        from leukodiff.pipeline.adding import add_to_folder
+            from leukodiff.pipeline.adding import add_to_folder
 
-        result = add_to_folder(given, Path(out), options, progress, details=details)
-    else:
-        result = count_to_folder(given, Path(out), options, details, progress)
+            result = add_to_folder(given, Path(out), options, progress, details=details)
+        else:
+            result = count_to_folder(given, Path(out), options, details, progress)
     for message in out_of_date(Path(out)).values():
         warnings.warn(message, stacklevel=2)
     return Count(**vars(result))
