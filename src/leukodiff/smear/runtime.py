@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -21,11 +22,16 @@ class Network:
     """A network from a batch of RGB pictures to some arrays. Each call uses one core; threads may share it."""
 
     def __init__(self, onnx: bytes) -> None:
+        self._onnx = onnx
+
+    @cached_property
+    def _session(self) -> onnxruntime.InferenceSession:
+        """Made when it is first needed, since a few plain cells never reach the larger classifiers."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         try:
-            self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+            return onnxruntime.InferenceSession(self._onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's exceptions have no base of their own
             raise ModelError(f"The model cannot be run ({error}). Train it again with this leukodiff.") from error
 
