@@ -41,6 +41,18 @@ def test_no_refitting_hides_a_cell_that_the_trained_model_calls_a_blast(seed):
     assert decide_alone(Evidence(classes, shares, shares, 0), Rules(classes)).referral is not None
 
 
+@pytest.mark.parametrize(("blast", "asked"), [(0.001, False), (0.02, True)])
+def test_a_likely_lymphocyte_gets_a_second_opinion_unless_a_blast_is_ruled_out(blast, asked):
+    same, classes = np.eye(2, dtype=np.float32), ("lymphocyte", "blast")
+
+    def answering(blast):
+        head = Head(same, np.zeros(2), same, same > 0, same, np.zeros(2))
+        return Classifier(lambda windows: [np.log([[1 - blast, blast]] * len(windows)), None], head, 1, 1)
+
+    (evidence,), _ = Ensemble(classes, (answering(blast), answering(0.9))).look([GREY])
+    assert (evidence.probabilities[1] > 2 * blast) == asked
+
+
 def test_an_outline_has_the_size_and_place_of_its_mask():
     distance = np.hypot(*(np.indices((48, 48), np.float32) + 0.5 - np.float32([[[22]], [[25]]])))
     outline = outline_of(np.stack([14 - distance - CELL_ODDS, 8 - distance - NUCLEUS_ODDS]), GREY, nucleated=True)

@@ -12,7 +12,8 @@ from leukodiff.evidence import Evidence
 from leukodiff.methods.network.head import Head
 from leukodiff.smear.runtime import Network, softmax
 
-SETTLED = 0.97  # the probability of one normal class, or of debris, from which no further classifier is asked
+# No further classifier is asked once one normal class, or debris, is this likely, and a blast equivalent this unlikely.
+SETTLED, UNSUSPECTED = 0.95, 0.005
 UNSURE = 0.85  # under this, a cell is also seen turned, so that the way it lies does not decide
 # The say that the heads as trained keep after `adapt`: enough that what they take for a blast is still referred.
 TRAINED_SHARE = 0.1
@@ -43,14 +44,14 @@ class Ensemble:
         ], masks
 
     def _weigh(self, window: RgbArray, embedding: Floats) -> Floats:
-        fold, seen = class_map(self.classes).fold, [embedding]
+        classes, seen = class_map(self.classes), [embedding]
         shares = self.probabilities(seen)
         for classifier in self.classifiers[1:]:
-            if (shares @ fold @ _PLAIN).max() >= SETTLED:
+            if (shares @ classes.fold @ _PLAIN).max() >= SETTLED and shares @ classes.blast_equivalent < UNSUSPECTED:
                 return shares
             seen.append(classifier.network([window])[0][0])
             shares = self.probabilities(seen)
-        if (shares @ fold).max() >= UNSURE:
+        if (shares @ classes.fold).max() >= UNSURE:
             return shares
         turned = [np.rot90(window, turns) for turns in (1, 2, 3)]
         pairs = zip(seen, self.classifiers, strict=True)
