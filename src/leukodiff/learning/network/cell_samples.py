@@ -112,7 +112,7 @@ class CellSampler:
             background = augmentation.borrow_stain(background, host.stain, stain)
             background *= 0 if rng.random() < 0.15 else augmentation.factor(rng, 1.5)  # some stains dissolve red cells
             view.density = views.paste(background, view, mpp)
-        if rng.random() < (0.33 if scene.label in CROWDING else 0.17):
+        if rng.random() < (0.45 if scene.label in CROWDING else 0.22):
             self._crowd(scene, view, stain, rng, mpp, centre)
 
     def _crowd(
