@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -68,30 +67,4 @@ def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
     assert [line.split()[1] for line in said if line.startswith("classifiers:")] == ["8", "12"]
     whole, resumed = (load_method("network", tmp_path / run / "model").model.manifest for run in "ab")
     assert whole == resumed
-    assert list(whole["classifiers"]) == ["small", "medium", "large"]
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_a_classifier_follows_its_teachers_where_they_dispute_a_label(tmp_path):
-    torch = pytest.importorskip("torch")
-    from leukodiff.learning.network import losses
-    from leukodiff.learning.network.loop import Schedule, fit
-
-    class Plain(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.head = torch.nn.Linear(3, len(TRAINED_CLASSES))
-
-        def forward(self, pixels):
-            return (pixels,)
-
-    teacher, pixels, nothing = Plain(), np.ones(3, np.float32), np.zeros(1, np.float32)
-    teacher.head.bias.data[BLAST] = 8
-    sample = pixels, possible_classes("monocyte").astype(np.float32), nothing, nothing, nothing
-    answers = []
-    for teachers in (None, torch.nn.ModuleDict({"one": teacher})):
-        loss = partial(losses.classifiers_loss, teachers=teachers)
-        networks, checkpoint = torch.nn.ModuleDict({"one": Plain()}), tmp_path / f"{len(answers)}.pt"
-        fit(networks, lambda _: sample, loss, Schedule(3200, 0.05, 0), checkpoint, print)
-        answers.append(TRAINED_CLASSES[networks["one"].head(torch.from_numpy(pixels)).argmax()])
-    assert answers == ["monocyte", "blast"]
+    assert list(whole["classifiers"]) == ["small", "large"]

@@ -12,10 +12,9 @@ def command(
     method: Annotated[str, typer.Option(help="network, mircic or ramesh.")] = "network",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     skip: Annotated[list[str] | None, typer.Option(help="Leave out a class of one set, as SET:CLASS.")] = None,
-    cells: Annotated[int, typer.Option(min=1, help="Samples that the classifiers see.")] = 170_000,
-    teacher_cells: Annotated[int, typer.Option(min=0, help="Samples that their teachers see. Needs a GPU.")] = 0,
-    batch: Annotated[int, typer.Option(min=2, help="Samples in one step of the classifiers and teachers.")] = 32,
-    fields: Annotated[int, typer.Option(min=1, help="Samples that the detector sees.")] = 240_000,
+    cells: Annotated[int, typer.Option(min=1, help="Samples that the classifiers see.")] = 288_000,
+    batch: Annotated[int, typer.Option(min=2, help="Samples in one step of the classifiers.")] = 32,
+    fields: Annotated[int, typer.Option(min=1, help="Samples that the detector sees.")] = 512_000,
     patches: Annotated[
         int, typer.Option(min=0, help="Samples that the scale estimator sees. 0 keeps the shipped one.")
     ] = 0,
@@ -40,7 +39,7 @@ def command(
             from leukodiff.learning.network.training import Plan, Training
         except ModuleNotFoundError as error:
             raise InputError(f"Training the network needs {error.name}. Install leukodiff's `train` extra.") from error
-        plan = Plan(cells, teacher_cells, fields, patches, seed, Recipe(transplant, discount), pretrained, batch)
+        plan = Plan(cells, fields, patches, seed, Recipe(transplant, discount), pretrained, batch)
         work = work or out.resolve().with_name(f"{out.resolve().name}.work")
         Training(pictures, work, plan, lambda line: typer.echo(line, err=True)).write(out)
     else:

@@ -1,6 +1,5 @@
 """The networks. Each takes uint8 pictures as (batch, rows, columns, 3), just as `count` passes them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import timm
@@ -51,16 +50,10 @@ def _head() -> nn.Sequential:
     return nn.Sequential(nn.Dropout(0.1), nn.Linear(EMBEDDING, len(TRAINED_CLASSES)))
 
 
-def _slow_early_layers(whole: Any, blocks: Sequence[Any], last_pace: float) -> None:
-    """Layer-wise decay of the learning rate: what the early layers know holds for any picture."""
-    for depth, module in enumerate([whole, *blocks]):
-        module.pace = last_pace * 0.18 ** (1 - depth / len(blocks))
-
-
 class SmallClassifier(nn.Module):
     """Gives the middle cell's embedding, from which a linear head tells its class, and its masks at half size."""
 
-    backbone_name = "mobilenetv3_small_100.lamb_in1k"
+    backbone_name = "mobilenetv3_large_100.ra_in1k"
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
@@ -82,29 +75,14 @@ class SmallClassifier(nn.Module):
         return embedding, self.finest(masks)
 
 
-class MediumClassifier(nn.Module):
-    """A second opinion. It gives the embedding alone."""
-
-    backbone_name = "mobilenetv3_large_100.ra_in1k"
-
-    def __init__(self, *, pretrained: bool = True) -> None:
-        super().__init__()
-        backbone: Any = timm.create_model(self.backbone_name, pretrained=pretrained, features_only=True)
-        self.backbone, self.embed, self.head = backbone, _embedder(backbone.feature_info.channels()[-1] + 3), _head()
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        pictures, contrast = _normalised(pixels, 1)
-        return (self.embed(torch.cat([self.backbone(pictures)[-1].mean((2, 3)), contrast], dim=1)),)
-
-
 class LargeClassifier(nn.Module):
-    """A vision transformer, for a third opinion. It gives the embedding alone.
+    """A vision transformer, for a second opinion. It gives the embedding alone.
 
     To halve its cost it leaves out the window's corners, then all but the cell itself, and the last two blocks.
     """
 
     backbone_name = "vit_small_patch14_dinov2.lvd142m"
-    BLOCKS, WIDE_BLOCKS = 10, 6
+    BLOCKS, FROZEN, WIDE_BLOCKS = 10, 2, 6
 
     def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
@@ -118,9 +96,11 @@ class LargeClassifier(nn.Module):
         self.positions = nn.Buffer(whole.pos_embed.detach()[:, 1:][:, self.order])
         self.class_token = nn.Buffer((whole.cls_token + whole.pos_embed[:, :1]).detach())
         self.embed, self.head = _embedder(2 * whole.embed_dim + 3), _head()
-        _slow_early_layers(self.patches, self.blocks, 0.1)
-        for block in self.blocks:
+        self.patches.requires_grad_(False)
+        for depth, block in enumerate(self.blocks):
             block.attn.fused_attn = False  # on so few tokens, plain products are quicker
+            block.requires_grad_(depth >= self.FROZEN)
+            block.pace = 0.1 * 0.85 ** (self.BLOCKS - 1 - depth)  # what the early blocks know holds for any picture
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         pictures, contrast = _normalised(pixels, 0.5)
@@ -137,34 +117,10 @@ class LargeClassifier(nn.Module):
         return (self.embed(torch.cat([tokens[:, 0], tokens[:, 1:25].mean(1), contrast], dim=1)),)
 
 
-class Teacher(nn.Module):
-    """Too slow to ship. It sees the cell enlarged, and the shipped classifiers learn to answer as it does."""
-
-    def __init__(self, backbone_name: str, side_px: int, pace: float, *, pretrained: bool, **options: Any) -> None:
-        super().__init__()
-        self.backbone_name, self.side_px = backbone_name, side_px
-        backbone: Any = timm.create_model(backbone_name, pretrained, num_classes=0, drop_path_rate=0.1, **options)
-        self.backbone, self.embed, self.head = backbone, _embedder(backbone.num_features + 3), _head()
-        blocks = [module for module in self.backbone.modules() if type(module).__name__.endswith("Block")]
-        _slow_early_layers(self.backbone, blocks, pace)
-
-    def forward(self, pixels: Tensor) -> tuple[Tensor]:
-        pictures, contrast = _normalised(pixels, 0.5)
-        enlarged = functional.interpolate(pictures[:, :, INNER, INNER], self.side_px, mode="bilinear")
-        return (self.embed(torch.cat([self.backbone(enlarged), contrast], dim=1)),)
-
-
 def new_classifiers(*, pretrained: bool) -> nn.ModuleDict:
     """In the order in which a count asks them."""
-    makers = {"small": SmallClassifier, "medium": MediumClassifier, "large": LargeClassifier}
-    return nn.ModuleDict({name: make(pretrained=pretrained) for name, make in makers.items()})
-
-
-def new_teachers(*, pretrained: bool) -> nn.ModuleDict:
-    """A transformer and a convolutional network, which err on different cells."""
-    transformer = Teacher("vit_base_patch14_dinov2.lvd142m", 154, 0.1, pretrained=pretrained, img_size=154)
-    convolutional = Teacher("convnext_tiny.fb_in22k_ft_in1k", 192, 0.3, pretrained=pretrained)
-    return nn.ModuleDict({"transformer": transformer, "convolutional": convolutional})
+    small, large = SmallClassifier(pretrained=pretrained), LargeClassifier(pretrained=pretrained)
+    return nn.ModuleDict({"small": small, "large": large})
 
 
 class Detector(nn.Module):

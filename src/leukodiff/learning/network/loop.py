@@ -42,7 +42,8 @@ def fit(
 ) -> Net:
     """Train `network`, going on from `checkpoint` if there is one. `progress` gets the samples seen and the loss."""
     _keep_freed_memory()
-    device = to_device(network.train())
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(_groups(network), fused=True)
     first, steps = 0, max(1, schedule.samples // schedule.batch)
     if checkpoint.exists():
@@ -78,13 +79,6 @@ def fit(
             progress((step + 1) * schedule.batch, float(torch.stack(losses).mean()))
             saved_at, losses = time.monotonic(), []
     return network.cpu().eval()
-
-
-def to_device(network: nn.Module) -> torch.device:
-    """Move a network to the GPU, if there is one."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return device
 
 
 def _groups(network: nn.Module) -> list[dict[str, Any]]:

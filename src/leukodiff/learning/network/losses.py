@@ -1,7 +1,7 @@
 """How wrong each network is on one batch. A batch holds the fields of a sample, in order, stacked."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,47 +11,23 @@ from leukodiff.learning.network.architectures import Detector, ScaleEstimator
 
 WRONG_LABELS = 0.01  # a label that the network firmly disputes stops pulling, because public labels have errors
 SMOOTHING = 0.01
-TEMPERATURE, LABELS_BESIDE_TEACHERS = 2.0, 0.25
-MASKS_WEIGHT, LIKENESS_WEIGHT = 6.0, 10.0
+MASKS_WEIGHT = 6.0
 _binary_loss = functional.binary_cross_entropy_with_logits
 
 
-class _Answer(NamedTuple):
-    logits: Tensor
-    likeness: Tensor  # (batch, batch): the cosines between the embeddings
-    masks: list[Tensor]  # their logits, from a network that outlines
+def classifiers_loss(networks: nn.ModuleDict, batch: Sequence[Tensor]) -> Tensor:
+    return torch.stack([_classifier_loss(network, batch) for network in networks.values()]).sum()
 
 
-def classifiers_loss(networks: nn.ModuleDict, batch: Sequence[Tensor], teachers: nn.ModuleDict | None = None) -> Tensor:
-    """With `teachers` this is knowledge distillation: their answers count for more than the labels."""
+def _classifier_loss(network: Any, batch: Sequence[Tensor]) -> Tensor:
     pixels, possible, expected, masks, masks_known = batch
-    with torch.no_grad():
-        taught = [_answer(teacher, pixels) for teacher in teachers.values()] if teachers else []
-    losses = []
-    for network in networks.values():
-        answer = _answer(network, pixels)
-        loss = -torch.log(((answer.logits + expected).softmax(dim=1) * possible).sum(dim=1) + WRONG_LABELS).mean()
-        loss = loss - SMOOTHING * answer.logits.log_softmax(dim=1).mean()
-        losses.append(LABELS_BESIDE_TEACHERS * loss + _distillation_loss(answer, taught) if taught else loss)
-        for mask_logits in answer.masks:
-            mask_loss = _binary_loss(mask_logits, masks, reduction="none").mean((2, 3))
-            losses.append(MASKS_WEIGHT * (mask_loss * masks_known).mean())
-    return torch.stack(losses).sum()
-
-
-def _answer(network: Any, pixels: Tensor) -> _Answer:
-    embedding, *masks = network(pixels)
-    directions = functional.normalize(embedding)
-    return _Answer(network.head(embedding).float(), (directions @ directions.T).float(), masks)
-
-
-def _distillation_loss(answer: _Answer, taught: Sequence[_Answer]) -> Tensor:
-    """Match the teachers' softened probabilities, and which cells of the batch they find alike."""
-    wanted = torch.stack([one.logits for one in taught]).mean(dim=0) / TEMPERATURE
-    given = answer.logits / TEMPERATURE
-    divergence = functional.kl_div(given.log_softmax(dim=1), wanted.softmax(dim=1), reduction="batchmean")
-    likeness = functional.mse_loss(answer.likeness, torch.stack([one.likeness for one in taught]).mean(dim=0))
-    return TEMPERATURE**2 * divergence + LIKENESS_WEIGHT * likeness
+    embedding, *outlines = network(pixels)
+    logits: Tensor = network.head(embedding)
+    loss = -torch.log(((logits + expected).softmax(dim=1) * possible).sum(dim=1) + WRONG_LABELS).mean()
+    for mask_logits in outlines:
+        mask_loss = _binary_loss(mask_logits, masks, reduction="none").mean((2, 3))
+        loss = loss + MASKS_WEIGHT * (mask_loss * masks_known).mean()
+    return loss - SMOOTHING * logits.log_softmax(dim=1).mean()
 
 
 def detector_loss(network: Detector, batch: Sequence[Tensor]) -> Tensor:

@@ -1,4 +1,4 @@
-"""Train the whole network method: the scale estimator, the detector, then the teachers and the classifiers."""
+"""Train the whole network method: the scale estimator, the detector, then the two classifiers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -13,13 +13,13 @@ from torch import Tensor, nn
 
 from leukodiff.learning.labelled import LabelledPicture
 from leukodiff.learning.network import losses
-from leukodiff.learning.network.architectures import Detector, ScaleEstimator, new_classifiers, new_teachers
+from leukodiff.learning.network.architectures import Detector, ScaleEstimator, new_classifiers
 from leukodiff.learning.network.calibration import Trained, calibrate, known_stains
 from leukodiff.learning.network.cell_samples import WINDOW_PX, WINDOW_UM, CellSampler, Recipe
 from leukodiff.learning.network.export import to_onnx
 from leukodiff.learning.network.field_samples import DETECTION_MPP, FieldSampler
 from leukodiff.learning.network.hard_negatives import false_detections
-from leukodiff.learning.network.loop import USUAL_BATCH, Net, Sampler, Schedule, fit, to_device
+from leukodiff.learning.network.loop import USUAL_BATCH, Net, Sampler, Schedule, fit
 from leukodiff.learning.network.preparation import fingerprint, prepare, split
 from leukodiff.learning.network.scale_samples import ScaleSampler
 from leukodiff.learning.network.scenes import Scene
@@ -29,7 +29,7 @@ from leukodiff.network_model import DETECTOR, GENERATION, SCALE_ESTIMATOR, Netwo
 from leukodiff.smear import scale
 from leukodiff.smear.runtime import Network
 
-ENSEMBLE_WEIGHTS = {"small": 0.15, "medium": 0.35, "large": 0.5}
+ENSEMBLE_WEIGHTS = {"small": 0.3, "large": 0.7}
 DETECTION_THRESHOLD = 0.3
 DETECTOR_BATCH = 64
 
@@ -38,14 +38,13 @@ DETECTOR_BATCH = 64
 class Plan:
     """How many samples each network sees."""
 
-    cells: int = 170_000  # the classifiers
-    teacher_cells: int = 0  # their teachers, which need a GPU; with none, they learn from the labels alone
-    fields: int = 240_000  # the detector, in each of its two rounds
+    cells: int = 288_000  # the classifiers
+    fields: int = 512_000  # the detector, in each of its two rounds
     patches: int = 0  # the scale estimator; with none, the shipped one is kept
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
     pretrained: bool = True
-    batch: int = USUAL_BATCH  # of the classifiers and teachers
+    batch: int = USUAL_BATCH  # of the classifiers
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,18 +138,14 @@ class Training:
         write_model(out, "network", manifest, files)
 
     def classifiers(self) -> nn.ModuleDict:
-        """They learn side by side from the same samples, and from the teachers if the plan has any."""
-        plan, teachers = self.plan, None
-        choices = (plan.fields, plan.teacher_cells, plan.recipe, plan.pretrained, TRAINED_CLASSES)
-        if plan.teacher_cells:
-            make = partial(new_teachers, pretrained=plan.pretrained)
-            schedule = Schedule(plan.teacher_cells, 3.5e-4, plan.seed + 1, plan.batch, steepest=5)
-            teachers = self._fit("teachers", make, self.sampler, losses.classifiers_loss, schedule, choices)
-            to_device(teachers)
-        schedule = Schedule(plan.cells, 8e-4, plan.seed, plan.batch, steepest=10)
-        loss = partial(losses.classifiers_loss, teachers=teachers)
+        """They learn side by side, from the same samples."""
+        plan = self.plan
         make = partial(new_classifiers, pretrained=plan.pretrained)
-        classifiers: nn.ModuleDict = self._fit("classifiers", make, self.sampler, loss, schedule, choices)
+        schedule = Schedule(plan.cells, 8e-4, plan.seed, plan.batch, steepest=10)
+        choices = (plan.fields, plan.recipe, plan.pretrained, TRAINED_CLASSES)
+        classifiers: nn.ModuleDict = self._fit(
+            "classifiers", make, self.sampler, losses.classifiers_loss, schedule, choices
+        )
         return classifiers
 
     def _fit(

@@ -1,4 +1,4 @@
-"""A model's classifiers, as a cascade: the smallest is asked about every cell, and the next while any doubt is left."""
+"""A model's classifiers, as a cascade: the first is asked about every cell, and the next while any doubt is left."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
