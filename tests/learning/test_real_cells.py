@@ -71,12 +71,9 @@ def test_crowded_cells_are_each_counted_once(shared, tmp_path, case, lymphocytes
     assert labels[Label.NEUTROPHIL] == pytest.approx(neutrophils, abs=2)
 
 
-def test_cells_that_cannot_be_parted_are_flagged(shared, tmp_path):
+def test_a_sheet_of_overlapping_lymphocytes_is_parted(shared, tmp_path):
     runpy.run_path(shared / "tools" / "make_cases.py")["CASES"]["lymphocytes_clumped"][0](tmp_path)
-    result = leukodiff.count(tmp_path)
-    lymphocytes = result.differential[Label.LYMPHOCYTE].count
-    assert lymphocytes >= 54
-    assert lymphocytes >= 63 or "clumps" in {flag.code for flag in result.flags}
+    assert 61 <= leukodiff.count(tmp_path).differential[Label.LYMPHOCYTE].count <= 65
 
 
 def test_a_neutrophil_with_far_lobes_is_counted_once(shared):

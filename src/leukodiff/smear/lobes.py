@@ -6,7 +6,7 @@ from leukodiff.cells import Cell
 from leukodiff.classes import DEBRIS, Label
 
 # Intersection over union. In a sheet of cells with round nuclei, one's outline can spill far onto the next.
-SAME_OUTLINE, SAME_WHEN_ROUND = 0.55, 0.85
+SAME_OUTLINE, SAME_WHEN_ROUND = 0.33, 0.85
 ROUND = {Label.LYMPHOCYTE, Label.BLAST}
 
 
