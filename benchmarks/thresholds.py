@@ -6,7 +6,7 @@ python benchmarks/thresholds.py
 from leukodiff.cells import Referral
 from leukodiff.decision import verdicts
 from leukodiff.differential import alarms
-from leukodiff.learning.network.calibration import FAMILIAR_SHARE
+from leukodiff.methods.network.ensemble import FAMILIAR_SHARE
 from leukodiff.methods.registry import load_method
 
 

@@ -14,7 +14,7 @@ from leukodiff.learning.network.scenes import Scene
 from leukodiff.learning.network.sharpness import best_sharpness
 from leukodiff.learning.network.targets import TRAINED_CLASSES, possible_classes
 from leukodiff.learning.network.workers import in_processes
-from leukodiff.methods.network.ensemble import Classifier, Ensemble
+from leukodiff.methods.network.ensemble import FAMILIAR_SHARE, Classifier, Ensemble
 from leukodiff.methods.network.head import Head
 from leukodiff.smear.lighting import even_lighting
 from leukodiff.smear.runtime import Network
@@ -23,7 +23,6 @@ from leukodiff.smear.stain import nuclear_density, stain_of
 ANCHORS = 4000
 BLASTS_CAUGHT = 0.98
 RULE_OUT_RANGE = 0.02, 0.1  # wrong labels among the blasts must not drive the threshold to nothing
-FAMILIAR_SHARE = 0.995
 
 
 class Trained(NamedTuple):

@@ -17,6 +17,7 @@ SETTLED, UNSUSPECTED = 0.95, 0.005
 UNSURE = 0.85  # under this, a cell is also seen turned, so that the way it lies does not decide
 # The say that the heads as trained keep after `adapt`: enough that what they take for a blast is still referred.
 TRAINED_SHARE = 0.1
+FAMILIAR_SHARE = 0.995  # of the validation cells, which lie within a classifier's `furthest`
 _PLAIN = np.array([np.isin(MACHINE_LABELS, group) for group in (*NORMAL_LEUKOCYTES, DEBRIS)]).T
 
 
