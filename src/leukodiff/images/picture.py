@@ -82,20 +82,14 @@ class Picture:
         rows, columns = pixels.shape[:2]
         if box == self.box:
             return resize(pixels, size)
-        x, width = box.x * columns / self.width, box.width * columns / self.width
-        y, height = box.y * rows / self.height, box.height * rows / self.height
-        inside = x >= 0 and y >= 0 and x + width <= columns and y + height <= rows
-        if inside and all(value.is_integer() for value in (x, y, width, height)):
-            return resize(pixels[int(y) : int(y + height), int(x) : int(x + width)], size)
-        # Cut at the decoded resolution first, because a warp alone would alias.
-        across, down = max(1, round(width)), max(1, round(height))
-        step_x, step_y = width / across, height / down
-        to_picture = np.array([[step_x, 0, x + (step_x - 1) / 2], [0, step_y, y + (step_y - 1) / 2]])
-        how = cv2.INTER_NEAREST if columns == self.width else cv2.INTER_CUBIC
+        # Whole decoded pixels: a shift by part of one would blur them, and cost more than decoding did.
+        x, width = round(box.x * columns / self.width), max(1, round(box.width * columns / self.width))
+        y, height = round(box.y * rows / self.height), max(1, round(box.height * rows / self.height))
+        if x >= 0 and y >= 0 and x + width <= columns and y + height <= rows:
+            return resize(pixels[y : y + height, x : x + width], size)
         background = background_of(pixels[:: rows // 16 + 1, :: columns // 16 + 1].reshape(-1, 3))
-        cut = cv2.warpAffine(
-            pixels, to_picture, (across, down), flags=how | cv2.WARP_INVERSE_MAP, borderValue=background
-        )
+        shift = np.array([[1.0, 0, -x], [0, 1, -y]])
+        cut = cv2.warpAffine(pixels, shift, (width, height), flags=cv2.INTER_NEAREST, borderValue=background)
         return resize(np.asarray(cut, np.uint8), size)
 
 
