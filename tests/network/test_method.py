@@ -53,6 +53,21 @@ def test_a_likely_lymphocyte_gets_a_second_opinion_unless_a_blast_is_ruled_out(b
     assert (evidence.probabilities[1] > 2 * blast) == asked
 
 
+@pytest.mark.parametrize(("upside_down", "views"), [(0.7, 2), (0.3, 4)])
+def test_an_unsure_cell_is_seen_on_its_sides_only_if_turning_it_over_changes_its_label(upside_down, views):
+    same, window, seen = np.eye(2, dtype=np.float32), np.arange(4).reshape(2, 2, 1), []
+
+    def network(windows):
+        seen.append(windows[0][0, 0, 0])
+        share = upside_down if seen[-1] == 3 else 0.6
+        return [np.log([[share, 1 - share]]), None]
+
+    head = Head(same, np.zeros(2), same, same > 0, same, np.zeros(2))
+    (evidence,), _ = Ensemble(("lymphocyte", "monocyte"), (Classifier(network, head, 1, 1),)).look([window])
+    assert len(seen) == len(set(seen)) == views
+    assert evidence.probabilities[0] == pytest.approx((0.6 * (views - 1) + upside_down) / views, abs=0.01)
+
+
 def test_an_outline_has_the_size_and_place_of_its_mask():
     distance = np.hypot(*(np.indices((48, 48), np.float32) + 0.5 - np.float32([[[22]], [[25]]])))
     outline = outline_of(np.stack([14 - distance - CELL_ODDS, 8 - distance - NUCLEUS_ODDS]), GREY, nucleated=True)

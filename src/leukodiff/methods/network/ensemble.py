@@ -54,9 +54,18 @@ class Ensemble:
             shares = self.probabilities(seen)
         if (shares @ classes.fold).max() >= UNSURE:
             return shares
-        turned = [np.rot90(window, turns) for turns in (1, 2, 3)]
-        pairs = zip(seen, self.classifiers, strict=True)
-        return self.probabilities([(own + one.network(turned)[0].sum(axis=0)) / 4 for own, one in pairs])
+        return self._turned(window, seen)
+
+    def _turned(self, window: RgbArray, upright: Sequence[Floats]) -> Floats:
+        """See it upside down, and on its two sides as well if that changes the likeliest label."""
+
+        def turned(quarters: int) -> list[Floats]:
+            return [one.network([np.rot90(window, quarters)])[0][0] for one in self.classifiers]
+
+        views, fold = [upright, turned(2)], class_map(self.classes).fold
+        if len({(self.probabilities(view) @ fold).argmax() for view in views}) > 1:
+            views += [turned(1), turned(3)]
+        return self.probabilities([np.mean(own, axis=0) for own in zip(*views, strict=True)])
 
     def probabilities(self, embeddings: Sequence[Floats]) -> Floats:
         """Pool the opinions of the classifiers that gave `embeddings`, of one cell or of many."""
