@@ -120,3 +120,12 @@ def test_no_film_hides_a_possible_blast_or_changes_what_is_a_leukocyte(seed, spr
         assert (one.label in LEUKOCYTES) == (decide_alone(one.evidence, RULES).label in LEUKOCYTES)
         assert one.awaiting_review or one.evidence.probabilities[CLASSES.index("blast")] < RULES.rule_out
     assert [one.label for one in decide(cells[::-1], RULES)][::-1] == [one.label for one in cells]
+
+
+@pytest.mark.parametrize(("strange", "referred"), [(0, False), (5, False), (30, True)])
+def test_a_model_with_no_blast_class_refers_nearly_strange_cells_where_many_are_strange(strange, referred):
+    classes, sure = ("lymphocyte", "monocyte"), np.float32([1, 0])
+    film = [0.3, 0.8, *[1.5] * strange, *[0.3] * (98 - strange)]
+    cells = [replace(cell(), evidence=Evidence(classes, sure, sure, strangeness)) for strangeness in film]
+    plain, nearly_strange, *_ = decide(cells, Rules(classes))
+    assert (plain.awaiting_review, nearly_strange.awaiting_review) == (False, referred)

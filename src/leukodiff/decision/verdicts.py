@@ -3,6 +3,7 @@
 A label follows the whole specimen. A referral needs only the cell's own evidence, so that no prior hides a lone blast.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -29,6 +30,9 @@ FINDINGS = {
 # A leukaemia's cells can be unlike any in training, and the model wrongly sure of them. So past this share of blast
 # equivalents, the evidence that refers a cell falls with the square of the share, down to LEAST_RULE_OUT.
 BLAST_RICH, LEAST_RULE_OUT = 0.05, 0.001
+# A model with no blast class can only find blasts strange, and many lie just inside what it knows. So past this share
+# of strange cells, the strangeness that refers a cell falls with the root of the share, down to LEAST_STRANGE.
+USUALLY_STRANGE, LEAST_STRANGE = 0.05, 0.7
 _HARMLESS = {*NORMAL_LEUKOCYTES, *DEBRIS, Label.SMUDGE}
 _IS_LEUKOCYTE, _IS_DEBRIS = np.isin(MACHINE_LABELS, LEUKOCYTES), np.isin(MACHINE_LABELS, DEBRIS)
 
@@ -72,20 +76,26 @@ def class_map(names: tuple[str, ...]) -> ClassMap:
 def _verdicts(evidence: Sequence[Evidence], exclusions: Sequence[Exclusion | None], rules: Rules) -> list[Verdict]:
     classes = class_map(evidence[0].classes)
     shares = own = np.array([one.probabilities for one in evidence], float)
+    strangeness = np.array([one.strangeness for one in evidence], float)
+    whole_cells = [exclusion in (None, Exclusion.OUTSIDE_AREA) for exclusion in exclusions]
     if rules.training_mix:
-        whole_cells = [exclusion in (None, Exclusion.OUTSIDE_AREA) for exclusion in exclusions]
         shares = with_prior(own, own[whole_cells], classes.names, rules.training_mix)
         rules = replace(rules, rule_out=_rule_out(shares[whole_cells], classes, rules.rule_out))
-    return [
-        _verdict(classes, *cell, rules)
-        for cell in zip(own, shares, (one.strangeness for one in evidence), exclusions, strict=True)
-    ]
+    if not classes.blast_equivalent.any():
+        leukocytes = own @ classes.fold @ _IS_LEUKOCYTE >= 0.5
+        strangeness[leukocytes] /= _strange_from(strangeness[leukocytes & whole_cells])
+    return [_verdict(classes, *cell, rules) for cell in zip(own, shares, strangeness.tolist(), exclusions, strict=True)]
 
 
 def _rule_out(shares: Shares, classes: ClassMap, usual: float) -> float:
     totals = shares.sum(axis=0)
     share = totals @ classes.blast_equivalent / (totals @ classes.fold @ _IS_LEUKOCYTE + ORDINARY_CELLS)
     return max(LEAST_RULE_OUT, usual * (BLAST_RICH / max(float(share), BLAST_RICH)) ** 2)
+
+
+def _strange_from(strangeness: Shares) -> float:
+    share = int((strangeness > 1).sum()) / (len(strangeness) + ORDINARY_CELLS)
+    return max(LEAST_STRANGE, math.sqrt(USUALLY_STRANGE / max(share, USUALLY_STRANGE)))
 
 
 def _verdict(
