@@ -71,9 +71,11 @@ def test_crowded_cells_are_each_counted_once(shared, tmp_path, case, lymphocytes
     assert labels[Label.NEUTROPHIL] == pytest.approx(neutrophils, abs=2)
 
 
-def test_a_sheet_of_overlapping_lymphocytes_is_parted(shared, tmp_path):
+def test_a_sheet_of_overlapping_lymphocytes_is_parted_and_flagged(shared, tmp_path):
     runpy.run_path(shared / "tools" / "make_cases.py")["CASES"]["lymphocytes_clumped"][0](tmp_path)
-    assert 61 <= leukodiff.count(tmp_path).differential[Label.LYMPHOCYTE].count <= 65
+    result = leukodiff.count(tmp_path)
+    assert 61 <= result.differential[Label.LYMPHOCYTE].count <= 65
+    assert "cell_sheet" in {flag.code for flag in result.flags}
 
 
 def test_a_neutrophil_with_far_lobes_is_counted_once(shared):

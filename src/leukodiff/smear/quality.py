@@ -18,6 +18,7 @@ FURTHEST_STAIN = 0.08  # from the nearest stain of training, as `stain_of` measu
 WIDEST_EDGE_UM = 2.0  # films in focus measure 0.9 to 1.4
 COARSEST_MPP = 0.62  # a 20x scan is 0.5
 MOST_UNSURE, UNSURE_BELOW = 0.3, 0.8
+SHEET_UM, SHEET_NEIGHBOURS = 12.0, 5  # a cell with so many others this near is hemmed in
 
 
 class Model(Protocol):
@@ -49,10 +50,28 @@ def quality_flags(cells: Sequence[Cell], sources: Sequence[Source], traits: Mode
     elif unsure > max(3, MOST_UNSURE * len(leukocytes)):
         message = "The model is unsure of many cells. Look through those that it did not refer, too."
         flags.append(Flag("unfamiliar_cells", Severity.WARNING, message))
+    if _has_sheet(leukocytes, sources):
+        message = "Leukocytes lie packed in a sheet, where a few can be missed. Look at the field, and add any."
+        flags.append(Flag("cell_sheet", Severity.WARNING, message))
     if traits.known_stains and stain_distance(stain_in(windows), traits.known_stains) > FURTHEST_STAIN:
         message = "The stain is unlike those that the model learnt. Adapting the model can teach it."
         flags.append(Flag("unfamiliar_stain", Severity.NOTE, message))
     return flags
+
+
+def _has_sheet(cells: Sequence[Cell], sources: Sequence[Source]) -> bool:
+    places = np.array([[*cell.picture_box.centre, cell.source] for cell in cells])
+    places[:, :2] *= [[sources[cell.source].scale.mpp] for cell in cells]
+    x, y, source = places[np.lexsort((places[:, 0], places[:, 2]))].T
+    neighbours = np.zeros(len(cells), int)
+    for step in range(1, len(cells)):  # in this order, only the next few cells can be near
+        across = np.where(source[step:] == source[:-step], x[step:] - x[:-step], np.inf)
+        if across.min() >= SHEET_UM:
+            break
+        near = np.hypot(across, y[step:] - y[:-step]) < SHEET_UM
+        neighbours[step:] += near
+        neighbours[:-step] += near
+    return bool(neighbours.max() >= SHEET_NEIGHBOURS)
 
 
 def _is_unsure(verdict: Verdict) -> bool:
