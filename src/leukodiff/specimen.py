@@ -53,7 +53,7 @@ class Source:
     height: int
     scale: Scale
     checksum: str  # "<algorithm>:<hex digits>"
-    overview: bytes | None = None  # JPEG of the whole source, reduced; crops have none
+    overview: SupportsBytes | None = None  # JPEG of the whole source, reduced; crops have none
     zones: tuple[Zone, ...] = ()
     track: Polygon | None = None  # the open path that was walked across a slide
     origin: tuple[int, int] = (0, 0)  # the corner of a slide's scanned bounds, from which QuPath measures

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
@@ -15,7 +16,7 @@ from made_slides import MPP, draw_film, write_svs
 from plain_method import PlainMethod, plain_count
 
 import leukodiff
-from leukodiff.cells import Box, Exclusion, Point
+from leukodiff.cells import Box, Exclusion, Outline, Point
 from leukodiff.classes import DEBRIS, Label
 from leukodiff.demo import draw_smear
 from leukodiff.images.picture import picture_of
@@ -119,6 +120,37 @@ def test_a_sharper_view_takes_the_place_of_a_blurred_one_and_not_the_other_way_r
         assert [cell.source for cell in counted(plain_count(arrays(*pictures)))] == [best] * 2
 
 
+class FickleMethod(PlainMethod):
+    """Puts a field's centres on the lobes that it is told, and outlines the whole blot from any of them."""
+
+    def __init__(self, lobes):
+        super().__init__()
+        self.lobes = iter(lobes)
+
+    def find(self, fields):
+        return [[Point(400, 250 + y) for y in next(self.lobes)] for _ in fields]
+
+    def classify(self, windows, places=None):
+        blots = (np.argwhere(window[..., 1] < 95)[:, ::-1].astype(np.float32) for window in windows)
+        readings = zip(super().classify(windows), blots, strict=True)
+        return [replace(reading, outline=Outline(cv2.convexHull(blot)[:, 0], ())) for reading, blot in readings]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([[-5.5], [5.5], [-5.5, 5.5]]), st.sampled_from([0.1, 2])), min_size=2, max_size=4
+    )
+)
+@settings(max_examples=30)
+def test_a_cell_counts_once_whichever_lobes_each_picture_finds(red_cells, views):
+    pixels = cv2.ellipse(red_cells.copy(), (400, 250), (9, 13), 0, 0, 360, NUCLEUS, -1)
+    pictures = [cv2.GaussianBlur(pixels, (0, 0), blur) // 2 * 2 for _, blur in views]
+    for number, picture in enumerate(pictures):
+        picture[0, number] = 0  # so that none is the same file again
+    specimen = plain_count(arrays(*pictures), method=FickleMethod([lobes for lobes, _ in views]), threads=1)
+    assert len(counted(specimen)) == 1
+
+
 def test_a_cell_on_bare_glass_is_known_again_by_its_place(red_cells):
     pixels = red_cells.copy()
     pixels[150:350, 300:500] = np.percentile(pixels, 97, axis=(0, 1))
@@ -175,7 +207,8 @@ def test_scenes_share_the_target_and_one_without_film_is_named(tmp_path):
 
 def test_pictures_that_are_kept_on_disk_read_and_pickle_as_others_do(monkeypatch):
     expected = [cell.picture for cell in plain_count(arrays(wide_film())).cells]
-    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", len(expected[0]))
+    overview = plain_count(arrays(wide_film())).sources[0].overview
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", len(overview) + len(expected[0]))
     cells = plain_count(arrays(wide_film())).cells
     assert [isinstance(cell.jpeg, bytes) for cell in cells] == [True] + [False] * 31
     assert [cell.picture for cell in cells] == [cell.picture for cell in pickle.loads(pickle.dumps(cells))] == expected

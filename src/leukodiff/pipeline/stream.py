@@ -24,10 +24,12 @@ from leukodiff.specimen import Flag, Skipped, Source
 
 BATCH = 8  # cells that one thread classifies at a time; few, so that little is wasted when the count stops
 
+Shown = list[tuple[FoundCell, KnownCell]]
+
 
 class CountedField(NamedTuple):
     source: Source  # as the field gave it
-    cells: list[tuple[FoundCell, KnownCell]]  # all that it shows, whether or not they were seen before
+    cells: Shown  # all that it shows, whether or not they were seen before
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +71,13 @@ class Stream:
         `sample` of a slide are read no further.
         """
         self.target = target or self.target
-        shown: list[tuple[FoundCell, KnownCell]] = []
+        shown: Shown = []
         try:
             with thread_map(self._threads) as mapped:
                 for entries, cells in mapped(_classified, self._batches(mapped(detect, steps))):
                     for entry in entries:
                         if entry.found and entry.match:
-                            self._add_row(entry, next(cells) if entry.needs_class else None, target, len(shown))
+                            self._add_row(entry, next(cells) if entry.needs_class else None, target, shown)
                             shown.append((entry.found, entry.match.cell))
                         enough = sample and target is not None and self.leukocytes >= target
                         if enough or entry.found is None:
@@ -91,8 +93,8 @@ class Stream:
         """Return the index of a source, which is added if it is new."""
         if source not in self._numbers:
             self._numbers[source] = len(self.sources)
-            picture = source.picture and self.spool.keep(bytes(source.picture))
-            self.sources.append(replace(source, picture=picture, film=self.film))
+            picture, overview = (jpeg and self.spool.keep(bytes(jpeg)) for jpeg in (source.picture, source.overview))
+            self.sources.append(replace(source, picture=picture, overview=overview, film=self.film))
         return self._numbers[source]
 
     def exclude(self, row: int, reason: Exclusion) -> None:
@@ -119,17 +121,21 @@ class Stream:
         self._rowless.update(match.cell for match in matches if match.cell.row is None)
         kept = self.number_of(source) if not field.optional or any(match.is_best for match in matches) else None
         entries = [_Entry(field, kept, found, match) for found, match in zip(field.cells, matches, strict=True)]
+        # Repeats from earlier pictures lead, so that a new centre can be told for another lobe of one.
+        entries.sort(key=lambda entry: entry.match is not None and entry.match.cell.source == number)
         return [*entries, _Entry(field, kept)]
 
-    def _add_row(self, entry: _Entry, cell: Cell | None, target: int | None, before: int) -> None:
-        """The last `before` rows are of the same field."""
+    def _add_row(self, entry: _Entry, cell: Cell | None, target: int | None, shown: Shown) -> None:
+        """The last rows are of the same field, and `shown` gives their cells."""
         assert entry.found is not None and entry.match is not None
-        field, view, known = entry.field, entry.found.view, entry.match.cell
+        field, view, known = entry.field, entry.found.view, entry.match.cell.whole
         if entry.source is None:
             return
         if cell is None or known.row in self.reviewed:
             assert known.row is not None
             cell, exclusion = cell or repeat_of(self.cells[known.row], entry.found.cutout), Exclusion.DUPLICATE
+        elif (twin := self._twin(cell, shown)) is known:
+            exclusion = Exclusion.DUPLICATE
         else:
             if known.row is not None:
                 self.exclude(known.row, Exclusion.DUPLICATE)
@@ -139,11 +145,19 @@ class Stream:
                 exclusion = Exclusion.OUTSIDE_AREA
             if is_cut(cell, view.margin_um, field.lighting, field.source.scale.mpp):
                 exclusion = Exclusion.CUT_BY_EDGE
-            if any(is_same_cell(cell, other) for other in self.cells[len(self.cells) - before :]):
-                exclusion = Exclusion.DUPLICATE
+            if twin:
+                known.lobe_of, exclusion = twin, Exclusion.DUPLICATE
         jpeg = self.spool.keep(cell.picture)
         self.cells.append(replace(cell, id=len(self.cells) + 1, source=entry.source, exclusion=exclusion, jpeg=jpeg))
         self.leukocytes += is_counted_leukocyte(self.cells[-1])
+
+    def _twin(self, cell: Cell, shown: Shown) -> KnownCell | None:
+        """Return the cell that was just found in this field, if `cell` is only another lobe of it."""
+        for row, (_, known) in zip(reversed(self.cells), reversed(shown), strict=False):
+            assert known.whole.row is not None
+            if is_same_cell(cell, row, self.cells[known.whole.row]):
+                return known.whole
+        return None
 
 
 def is_counted_leukocyte(cell: Cell) -> bool:

@@ -24,7 +24,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,  # a template is filled once, and optimising takes longer than that
     )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    environment.filters["base64"] = lambda content: b64encode(bytes(content)).decode()
     environment.filters["thousands"] = "{:,}".format
     environment.globals |= {"theme": THEME, "disclaimer": DISCLAIMER}
     return environment

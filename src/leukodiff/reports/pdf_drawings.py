@@ -105,7 +105,7 @@ def slide_overview(slide: Map, font: str, width: float, most_height: float) -> S
         canvas.drawPath(path, stroke=not filled, fill=filled, fillMode=0)
 
     def paint(canvas: Canvas) -> None:
-        picture = ImageReader(io.BytesIO(source.overview or b""))
+        picture = ImageReader(io.BytesIO(bytes(source.overview or b"")))
         canvas.drawImage(picture, 0, legend_height, scale * source.width, scale * source.height)
         canvas.setFont(font, 7)
         for row, area in enumerate(reversed(areas)):

@@ -37,7 +37,7 @@ def check_channel_order(cells: Sequence[Cell], name: str, sources: Sequence[Sour
     if len(blueness) < FEWEST_CELLS and not any(value > 0 for value in blueness):
         overviews = [source.overview for source in sources if source.overview and source.kind is not SourceKind.SLIDE]
         others = (cell.picture for cell in _some(cells))
-        _check_views([_decoded(jpeg) for jpeg in _some(overviews) or others if jpeg], name)
+        _check_views([_decoded(bytes(jpeg)) for jpeg in _some(overviews) or others if jpeg], name)
 
 
 def _check_views(views: Sequence[RgbArray], name: str) -> None:

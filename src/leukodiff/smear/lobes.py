@@ -1,6 +1,7 @@
 """Two lobes of one nucleus can each get a centre. The method then outlines the same cell twice."""
 
 import cv2
+import numpy as np
 
 from leukodiff.cells import Cell
 from leukodiff.classes import DEBRIS, Label
@@ -10,13 +11,16 @@ SAME_OUTLINE, SAME_WHEN_ROUND = 0.33, 0.85
 ROUND = {Label.LYMPHOCYTE, Label.BLAST}
 
 
-def is_same_cell(one: Cell, other: Cell) -> bool:
-    """Judge two detections of one field."""
-    if not (one.outline and other.outline and cv2.rectangleIntersectionArea(one.box, other.box)):
+def is_same_cell(one: Cell, other: Cell, best_view: Cell) -> bool:
+    """Judge two detections of one field. If `other` is a repeat, it has no outline but that of its `best_view`."""
+    outlined = other if other.outline else best_view
+    if not (one.outline and outlined.outline and cv2.rectangleIntersectionArea(one.box, other.box)):
         return False
     if (one.label in DEBRIS) != (other.label in DEBRIS):  # so that no speck hides a cell
         return False
-    hulls = cv2.convexHull(one.outline.cell), cv2.convexHull(other.outline.cell)
+    zoom = other.picture_box.width / outlined.picture_box.width
+    moved = (outlined.outline.cell - outlined.picture_box.centre) * zoom + other.picture_box.centre
+    hulls = cv2.convexHull(one.outline.cell), cv2.convexHull(moved.astype(np.float32))
     shared = cv2.intersectConvexConvex(*hulls)[0]
     least = SAME_WHEN_ROUND if {one.label, other.label} & ROUND else SAME_OUTLINE
     return shared > least * (sum(map(cv2.contourArea, hulls)) - shared)

@@ -22,6 +22,7 @@ from leukodiff.smear.stage import Position
 from leukodiff.smear.surroundings import Pattern
 
 SAME_CENTRE_UM = 4.0  # the centres of touching cells are at least 6 apart
+SAME_CENTRE_AGAIN_UM = 5.8  # another picture may put the centre on another lobe
 SAME_CUT_CENTRE_UM = 7.0  # the edge moves the apparent centre of a cell that it cuts
 DRIFT_UM = 12.0  # by which the track of the stage may be off
 LEAST_COMPARED_UM2 = 450.0  # the area of about eight red cells
@@ -62,6 +63,11 @@ class KnownCell:
     source: int
     row: int | None = None  # the index of the row that stands for it, once that is made
     forgotten: bool = False
+    lobe_of: "KnownCell | None" = None  # if its outline showed it to be a second centre in that cell
+
+    @property
+    def whole(self) -> "KnownCell":
+        return self.lobe_of.whole if self.lobe_of else self
 
 
 class Match(NamedTuple):
@@ -143,7 +149,7 @@ class Repeats:
         for cell, apart in nearest.items():
             if not cell.forgotten:
                 apart = apart if cell.source == source else _apart_um(cell.view, view, by_place=apart)
-                if apart < _tolerance_um(cell.view, view):
+                if apart < _tolerance_um(cell, view, source):
                     yield apart, cell
 
     def _look_alikes(self, view: View, source: int) -> Iterator[tuple[float, KnownCell]]:
@@ -161,16 +167,18 @@ class Repeats:
             cell = self._recent[slot]
             if likeness[slot, turn] > LEAST_LIKENESS and not cell.forgotten:
                 apart = _apart_um(cell.view, view, turn=float(film.TURNS[turn]))
-                if apart < _tolerance_um(cell.view, view):
+                if apart < _tolerance_um(cell, view, source):
                     yield apart, cell
 
     def _stitched_twice(self, view: View, source: int, mpp: float) -> KnownCell | None:
+        if view.surroundings is None:
+            return None
         x, y = np.abs(self._centres - view.centre).T * mpp
         across, along = np.minimum(x, y), np.maximum(x, y)
         in_line = (self._sources == source) & (across < SAME_CENTRE_UM) & (along > STRIP_UM[0]) & (along < STRIP_UM[1])
         for slot in np.flatnonzero(in_line).tolist():
             cell = self._recent[slot]
-            if cell.view.surroundings is None or view.surroundings is None or cell.forgotten:
+            if cell.view.surroundings is None or cell.forgotten:
                 continue
             if film.likeness_in_place(cell.view.surroundings, view.surroundings) > LEAST_LIKENESS:
                 _, agreeing, apart = film.compare(cell.view.surroundings, view.surroundings)
@@ -190,8 +198,10 @@ def _apart_um(one: View, other: View, *, turn: float = 0.0, by_place: float = ma
     return apart if agreeing >= least * compared else math.inf
 
 
-def _tolerance_um(one: View, other: View) -> float:
-    return SAME_CUT_CENTRE_UM if min(one.margin_um, other.margin_um) < SAME_CENTRE_UM else SAME_CENTRE_UM
+def _tolerance_um(known: KnownCell, view: View, source: int) -> float:
+    if min(known.view.margin_um, view.margin_um) < SAME_CENTRE_UM:
+        return SAME_CUT_CENTRE_UM
+    return SAME_CENTRE_UM if source == known.source else SAME_CENTRE_AGAIN_UM
 
 
 def _is_better(view: View, source: int, known: KnownCell) -> bool:

@@ -165,7 +165,7 @@ def _source_row(index: int, action: int, source: Source) -> tuple[Any, ...]:
         source.checksum,
         *map(int, source.origin),
         None if source.track is None else pack_polygons([source.track]),
-        source.overview,
+        source.overview and bytes(source.overview),
         bytes(source.stream_state),
     )
 
