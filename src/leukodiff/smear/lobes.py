@@ -8,6 +8,7 @@ from leukodiff.classes import DEBRIS, Label
 
 # Intersection over union. In a sheet of cells with round nuclei, one's outline can spill far onto the next.
 SAME_OUTLINE, SAME_WHEN_ROUND = 0.33, 0.85
+MOSTLY_WITHIN = 0.6  # from the end of a stretched or cut cell, only that end is outlined
 ROUND = {Label.LYMPHOCYTE, Label.BLAST}
 
 
@@ -22,5 +23,8 @@ def is_same_cell(one: Cell, other: Cell, best_view: Cell) -> bool:
     moved = (outlined.outline.cell - outlined.picture_box.centre) * zoom + other.picture_box.centre
     hulls = cv2.convexHull(one.outline.cell), cv2.convexHull(moved.astype(np.float32))
     shared = cv2.intersectConvexConvex(*hulls)[0]
-    least = SAME_WHEN_ROUND if {one.label, other.label} & ROUND else SAME_OUTLINE
-    return shared > least * (sum(map(cv2.contourArea, hulls)) - shared)
+    areas = [cv2.contourArea(hull) for hull in hulls]
+    if {one.label, other.label} & ROUND:
+        return shared > SAME_WHEN_ROUND * (sum(areas) - shared)
+    is_part = one.label is other.label and shared > MOSTLY_WITHIN * min(areas)
+    return is_part or shared > SAME_OUTLINE * (sum(areas) - shared)
