@@ -162,7 +162,8 @@ def test_a_read_puts_things_where_they_are_at_any_reduction(dot, x, y, side, siz
     darkness = np.maximum(0, 245.0 - open_picture(dot).read(Box(x, y, side, side), (size, size))[..., 1])
     middles = (np.arange(size) + 0.5) * side / size
     seen = [darkness.sum(axis=axis) @ middles / darkness.sum() for axis in (0, 1)]
-    assert seen == pytest.approx([403 - x, 301 - y], abs=0.6 * side / size)  # the nearest pixel
+    # The corner and the width are each rounded to a decoded pixel, which can be a little larger than one of the result.
+    assert seen == pytest.approx([403 - x, 301 - y], abs=1.15 * side / size)
 
 
 def test_reducing_does_not_alias():
